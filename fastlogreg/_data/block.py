@@ -1,0 +1,102 @@
+"""What every kind of storage offers."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+
+from .._kernels.arrays import Array, aligned_zeros, padded
+from .._kernels.gram import add_gram
+from .._kernels.losses import LINEAR, RECORD, Loss
+from .._kernels.simd import VECTOR_BYTES
+from .._kernels.sweep import Rows
+
+NO_LABELS = np.empty(0, np.int32)
+NO_VECTOR = np.empty(0)
+NO_MATRIX = np.empty((0, 0))
+
+_CENTRE_ROWS = 15
+_GRAM_ROWS = 192
+
+
+class Block(ABC):
+    """Rows of X, less a centre, with a last column that is 1 for an intercept and else 0.
+
+    Coefficients and gradients are `columns` by K; anything held for each row is K by `rows`.
+    `single` allows products in float32.
+    """
+
+    rows: int
+    columns: int  # with the last one
+    multiplies_single = False  # whether `single` makes a pass faster
+
+    @abstractmethod
+    def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
+        """The fused pass: the loss at `coef`, its gradient added to `gradient` unless empty."""
+
+    @abstractmethod
+    def pass_work(self, classes: int) -> float:
+        """The work of both products; see `work.py`."""
+
+    @abstractmethod
+    def span(self, start: int, stop: int) -> Self:
+        """A view of consecutive rows."""
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self:
+        """A copy of some rows."""
+
+    @abstractmethod
+    def squared(self) -> Self:
+        """The block of the squares of the entries."""
+
+    @abstractmethod
+    def centred(self, rows: Array) -> tuple[Self, Array]:
+        """The block less a centre taken from `rows`, and that centre."""
+
+    @abstractmethod
+    def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        """The row, column and value of the first entry of X that is NaN or exceeds `limit`."""
+
+    @abstractmethod
+    def _kernel_rows(self) -> Rows: ...
+
+    def forward(self, coef: Array) -> Array:
+        """(X @ coef).T"""
+        scores = np.empty((coef.shape[1], self.rows))
+        self.sweep(Loss(RECORD, NO_LABELS, NO_VECTOR, scores), coef, NO_MATRIX)
+        return scores
+
+    def add_transposed(self, table: Array, out: Array) -> None:
+        """out += X.T @ table.T"""
+        self.sweep(Loss(LINEAR, NO_LABELS, NO_VECTOR, table), NO_MATRIX, out)
+
+    def gram_tile(self, single: bool) -> Array:
+        """Working memory for `add_gram`, whose `out` must be as wide as this is."""
+        return aligned_zeros(
+            min(_GRAM_ROWS, self.rows), self.gram_width, np.float32 if single else np.float64
+        )
+
+    @property
+    def gram_width(self) -> int:
+        # An odd multiple, since a stride of a power of two would crowd a few cache sets.
+        unit = padded(1, 4)
+        return (padded(self.columns, 4) // unit | 1) * unit
+
+    def add_gram(self, chosen: Array, weights: Array, tile: Array, out: Array) -> None:
+        """Add X[chosen].T @ diag(weights) @ X[chosen] to the upper triangle of `out`."""
+        band = (4 if self.columns > 128 else 2) * VECTOR_BYTES // tile.itemsize
+        add_gram(self._kernel_rows(), chosen, weights, self.columns, band, tile, out)
+
+
+def typical_rows(weights: Array) -> Array:
+    """A few weighted rows from all over the data, whose median serves as the centre."""
+    rows = np.flatnonzero(weights) if weights.min() == 0 else range(len(weights))
+    places = np.arange(1, _CENTRE_ROWS + 1) * 0.6180339887498949 % 1  # never periodic
+    return np.array([rows[place] for place in (places * len(rows)).astype(int).tolist()])
+
+
+def middle(sample: Array) -> Array:
+    """The median of each column of an odd number of rows."""
+    median: Array = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
+    return median

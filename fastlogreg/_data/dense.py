@@ -1,0 +1,97 @@
+"""Dense blocks: any real dtype and strides, never copied."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
+from .._kernels.dense import ColumnMajor, RowMajor
+from .._kernels.losses import Loss
+from .._kernels.sweep import sweep
+from . import work
+from .block import Block, middle
+
+_LEVEL_1_BYTES = 24 << 10
+_LEVEL_2_BYTES = 384 << 10
+
+
+@dataclass
+class DenseBlock(Block):
+    X: Array
+    first: int
+    rows: int
+    columns: int
+    centre: Array  # padded; the last column is 0 less its centre, which is -1 for an intercept
+    squares: bool = False
+    multiplies_single = True
+
+    @classmethod
+    def of(cls, X: Array, intercept: bool) -> Self:
+        rows, features = X.shape
+        centre = np.zeros(padded(features + 1, 8))
+        centre[features] = -float(intercept)
+        return cls(read_only(X), 0, rows, features + 1, centre)
+
+    @property
+    def _column_major(self) -> bool:
+        return not self.X.flags.c_contiguous and abs(self.X.strides[0]) < abs(self.X.strides[1])
+
+    def _kernel_rows(self) -> RowMajor | ColumnMajor:
+        layout = ColumnMajor if self._column_major else RowMajor
+        return layout(self.X, self.first, self.centre, self.squares)
+
+    def _tile(self, classes: int, dtype: np.dtype) -> Tile:
+        width = padded(self.columns, dtype.itemsize)
+        row_bytes = width * dtype.itemsize + 16 * classes
+        if self._column_major:  # long runs down each column keep the reads fast
+            height = min(_LEVEL_2_BYTES // row_bytes, 512)
+        else:  # each class's gradient is loaded and stored once a tile: more rows repay that
+            height = max(_LEVEL_1_BYTES // row_bytes, min(_LEVEL_2_BYTES // row_bytes, 8 * classes))
+        height = padded(max(min(height, self.rows, 512), 1), 4 if self._column_major else 8)
+        shape = (width, height) if self._column_major else (min(height, self.rows + 3), width)
+        scores = aligned_zeros(classes, height)
+        residuals = scores if dtype == np.float64 else aligned_zeros(classes, height, dtype)
+        return Tile(aligned_zeros(*shape, dtype), residuals, scores)
+
+    def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
+        dtype = np.dtype(np.float32 if single else np.float64)
+        width = padded(self.columns, dtype.itemsize)
+        staged_coef = aligned_zeros(coef.shape[1], width, dtype)
+        staged_coef[:, : len(coef)] = coef.T
+        staged_gradient = aligned_zeros(gradient.shape[1], width)
+        tile = self._tile(max(coef.shape[1], gradient.shape[1]), dtype)
+        value = sweep(self._kernel_rows(), self.rows, loss, staged_coef, tile, staged_gradient)
+        gradient += staged_gradient[:, : len(gradient)].T
+        return value
+
+    def pass_work(self, classes: int) -> float:
+        return self.rows * padded(self.columns, 8) * (work.READ + 2 * classes * work.MULTIPLY_ADD)
+
+    def span(self, start: int, stop: int) -> Self:
+        return replace(self, first=self.first + start, rows=stop - start)
+
+    def take(self, rows: Array) -> Self:
+        rows = rows + self.first
+        # Keeping the layout saves compiling the kernels for another.
+        X = self.X.T.take(rows, axis=1).T if self.X.flags.f_contiguous else self.X[rows]
+        return replace(self, X=read_only(X), first=0, rows=len(rows))
+
+    def copy_columns(self, start: int, out: Array) -> None:
+        """Fill `out` with the centred columns from `start` on."""
+        rows, columns = slice(self.first, self.first + self.rows), slice(start, start + out.shape[1])
+        np.subtract(self.X[rows, columns], self.centre[columns], out=out)
+
+    def squared(self) -> Self:
+        return replace(self, squares=True)
+
+    def centred(self, rows: Array) -> tuple[Self, Array]:
+        centre = self.centre.copy()
+        centre[: self.columns - 1] = middle(self.X[rows + self.first])
+        return replace(self, centre=centre), centre[: self.columns - 1]
+
+    def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        X = self.X[self.first : self.first + self.rows]
+        beyond = ~(np.abs(X) <= np.float64(limit))
+        row, column = divmod(int(beyond.argmax()), X.shape[1])
+        return (row, column, float(X[row, column])) if beyond[row, column] else None

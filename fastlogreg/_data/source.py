@@ -1,0 +1,117 @@
+"""Rows in memory, cut into parts that threads work through in a fixed order."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from .._kernels.arrays import Array, aligned_zeros
+from .._kernels.sampling import draw
+from . import work as cost
+from .block import Block
+from .threads import Result, in_lanes, lanes_for, parallel_map
+
+_PART_WORK = 5e7
+_PART_SCORES = 1 << 21  # bounds whatever a thread holds for each row and class
+_SUMS_BYTES = 1 << 30  # bounds the threads' partial sums together
+
+
+@dataclass
+class Part:
+    """Some rows, with what the objective remembers about them."""
+
+    index: int
+    block: Block
+    labels: Array
+    weights: Array
+    curvature: Array | None = None
+    leverage: Array | None = None
+
+    def draw(self, mass: Array, boost: Array, size: float, seed: int) -> tuple[Array, Array]:
+        """About `size` rows in proportion to mass * boost, with weights that stand for `mass`."""
+        room = min(len(mass), 2 * math.ceil(size) + 2)
+        rows, weights = np.empty(room, np.intp), np.empty(room)
+        count = draw(mass, boost, float(size), seed, rows, weights)
+        return rows[:count], weights[:count]
+
+
+def pass_work(block: Block, outputs: int) -> float:
+    """The work of one loss-and-gradient pass on one thread."""
+    return block.pass_work(outputs) + block.rows * outputs * cost.SCORE
+
+
+def spans(block: Block, outputs: int, lanes: int) -> list[tuple[int, int]]:
+    """Equal runs of rows, as many for each lane, each short enough in time and memory."""
+    needed = max(pass_work(block, outputs) / _PART_WORK, block.rows * outputs / _PART_SCORES)
+    count = min(lanes * math.ceil(needed / lanes), block.rows)
+    return list(pairwise(block.rows * index // count for index in range(count + 1)))
+
+
+class Source:
+    """Maps functions over parts and adds the results, the same way for the same thread count."""
+
+    def __init__(self, parts: list[Part], outputs: int, threads: int) -> None:
+        self.parts, self.outputs, self.threads = parts, outputs, threads
+        self.rows = sum(part.block.rows for part in parts)
+        self.columns = parts[0].block.columns
+        self.pass_work = sum(pass_work(part.block, outputs) for part in parts)
+
+    @classmethod
+    def of(cls, block: Block, labels: Array, weights: Array, outputs: int, threads: int) -> Self:
+        # Small data with many coefficients repays threads in its Hessian, if not in a pass.
+        coefficients = block.columns * outputs
+        hessian_work = block.rows * coefficients**2 * cost.MULTIPLY_ADD / 4
+        lanes = lanes_for(min(hessian_work / 8, 8 * cost.CALL) + pass_work(block, outputs), threads)
+        parts = [
+            Part(index, block.span(start, stop), labels[start:stop], weights[start:stop])
+            for index, (start, stop) in enumerate(spans(block, outputs, lanes))
+        ]
+        return cls(parts, outputs, threads)
+
+    def elapsed(self, work: float) -> float:
+        """What `work` over all parts costs once threads share it."""
+        lanes = min(lanes_for(work, self.threads), len(self.parts))
+        return work / lanes + cost.CALL * len(self.parts)
+
+    def map(self, function: Callable[[Part], Result], work: float) -> list[Result]:
+        return parallel_map(function, self.parts, self.threads, work)
+
+    def sum(
+        self, add: Callable[[Part, Array], Result], shape: tuple[int, int], work: float
+    ) -> tuple[Array, list[Result]]:
+        """The total of what `add(part, out)` adds to `out`, and what it returns for each part."""
+
+        def lane(parts: Iterator[Part]) -> tuple[Array, list[Result]]:
+            out = aligned_zeros(*shape)
+            return out, [add(part, out) for part in parts]
+
+        size = math.prod(shape)
+        # A lane must also repay clearing and adding its own copy of the sum.
+        affordable = min(_SUMS_BYTES // (8 * size), int(work / (size * cost.VECTOR_ENTRY)))
+        lanes = min(lanes_for(work, self.threads), max(affordable, 2))
+        (total, results), *others = in_lanes(lane, self.parts, lanes, work)
+        for out, more in others:
+            total += out
+            results += more
+        return total, results
+
+    def sample(self, size: float, class_boost: Array, seed: int) -> "Source":
+        """A copy of about `size` rows, drawn by weight times `class_boost`, weighted as the whole."""
+
+        def importance(part: Part) -> float:
+            return float(part.weights @ class_boost.take(part.labels))
+
+        def sample_part(item: tuple[Part, float]) -> Part:
+            part, share = item
+            boost = class_boost.take(part.labels)
+            rows, weights = part.draw(part.weights, boost, max(share, 1), hash((seed, part.index)))
+            return Part(part.index, part.block.take(rows), part.labels[rows], weights)
+
+        work = self.rows * 4 * cost.VECTOR_ENTRY
+        totals = np.array(self.map(importance, work))
+        shares = list(zip(self.parts, size * totals / totals.sum(), strict=True))
+        parts = parallel_map(sample_part, shares, self.threads, work + self.pass_work / 8)
+        return Source([part for part in parts if part.block.rows], self.outputs, self.threads)

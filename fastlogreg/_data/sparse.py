@@ -1,0 +1,96 @@
+"""Sparse blocks: CSR matrices whose structure has been checked."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
+from .._kernels.losses import Loss
+from .._kernels.sparse import Compressed
+from .._kernels.sweep import sweep
+from . import work
+from .block import Block, middle
+
+_TILE_SCORES = 1024
+_FAR_FROM_ZERO = 100.0  # in units of a column's spread
+
+
+@dataclass
+class SparseBlock(Block):
+    values: Array
+    indices: Array
+    indptr: Array  # of the whole matrix, so it may not start at 0
+    rows: int
+    columns: int
+    constant: float
+
+    @classmethod
+    def of(cls, X: Any, intercept: bool) -> Self:
+        values, indices, indptr = (
+            read_only(np.ascontiguousarray(part))
+            for part in (X.data[: X.nnz], X.indices[: X.nnz], X.indptr)
+        )
+        return cls(values, indices, indptr, X.shape[0], X.shape[1] + 1, float(intercept))
+
+    def _matrix(self) -> Any:
+        parts = (self.values, self.indices, self.indptr - self.indptr[0])
+        return csr_array(parts, shape=(self.rows, self.columns - 1))
+
+    def _kernel_rows(self) -> Compressed:
+        return Compressed(self.values, self.indices, self.indptr, self.columns - 1, self.constant)
+
+    def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
+        classes = max(coef.shape[1], gradient.shape[1])
+        height = padded(max(min(_TILE_SCORES // classes, self.rows), 1), 4)
+        scores = aligned_zeros(classes, height)
+        by_row = aligned_zeros(height, padded(classes, 8) if classes > 1 else 1)
+        tile = Tile(by_row, scores, scores)
+        return sweep(self._kernel_rows(), self.rows, loss, coef, tile, gradient)
+
+    def pass_work(self, classes: int) -> float:
+        entries = len(self.values) + 4 * self.rows
+        return 2 * entries * work.SPARSE_ENTRY * (1 + classes / 16)
+
+    def span(self, start: int, stop: int) -> Self:
+        entries = slice(self.indptr[start] - self.indptr[0], self.indptr[stop] - self.indptr[0])
+        return replace(
+            self,
+            values=self.values[entries],
+            indices=self.indices[entries],
+            indptr=self.indptr[start : stop + 1],
+            rows=stop - start,
+        )
+
+    def take(self, rows: Array) -> Self:
+        return self.of(self._matrix()[rows], bool(self.constant))
+
+    def squared(self) -> Self:
+        with np.errstate(over="ignore"):
+            return replace(self, values=read_only(np.square(self.values, dtype=np.float64)))
+
+    def centred(self, rows: Array) -> tuple[Self, Array]:
+        """Shifts only columns far from zero, such as timestamps, and only then copies."""
+        centre = np.zeros(self.columns - 1)
+        stored = reduce(np.intersect1d, (self.span(row, row + 1).indices for row in rows))
+        if len(stored) == 0:
+            return self, centre
+        X = self._matrix()
+        sample = X[rows][:, stored].toarray()
+        median = middle(sample)
+        far = np.abs(median) > _FAR_FROM_ZERO * middle(np.abs(sample - median))
+        if not far.any():
+            return self, centre
+        centre[stored[far]] = median[far]
+        shift = csr_array(np.ones((self.rows, 1))) @ csr_array(centre[None])
+        return self.of(X - shift, bool(self.constant)), centre
+
+    def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        entries = np.flatnonzero(~(np.abs(self.values) <= np.float64(limit)))
+        if len(entries) == 0:
+            return None
+        rows = np.searchsorted(self.indptr - self.indptr[0], entries, side="right") - 1
+        first = np.lexsort((self.indices[entries], rows))[0]
+        return int(rows[first]), int(self.indices[entries[first]]), float(self.values[entries[first]])

@@ -1,0 +1,13 @@
+"""Rough costs, in nanoseconds on one core of a current server.
+
+Decisions compare these counts and never read a clock, so that fits repeat exactly. Only their
+ratios matter, and only within a factor of about two.
+"""
+
+READ = 0.2  # one dense entry, from memory
+SPARSE_ENTRY = 1.5  # gathering or scattering for one stored entry
+MULTIPLY_ADD = 0.025  # in a float64 matrix product; half of that in float32
+LAPACK_MULTIPLY_ADD = 0.06
+SCORE = 2.5  # the loss of one row and class
+VECTOR_ENTRY = 0.5  # one entry of a NumPy expression
+CALL = 30_000.0  # the Python around a kernel

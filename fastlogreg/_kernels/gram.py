@@ -1,0 +1,35 @@
+"""Weighted Gram matrices, X' diag(w) X, from which every Hessian is assembled."""
+
+import math
+
+from . import dense, sparse
+from .arrays import Array
+from .jit import by_type, kernel
+from .matmul import add_product
+from .sweep import Rows
+from .vector import span
+
+_load_row = by_type(
+    {
+        dense.RowMajor: dense.load_row,
+        dense.ColumnMajor: dense.load_row,
+        sparse.Compressed: sparse.load_row,
+    }
+)
+
+
+@kernel
+def add_gram(
+    rows: Rows, chosen: Array, weights: Array, columns: int, band: int, tile: Array, out: Array
+) -> None:
+    """Add the weighted Gram matrix of the `chosen` rows to the upper triangle of `out`.
+
+    Works on `band` columns at a time, so entries just below the diagonal change too.
+    """
+    for start in range(0, len(chosen), len(tile)):
+        count = len(tile) if start + len(tile) < len(chosen) else len(chosen) - start
+        for row in range(count):
+            _load_row(rows, chosen[start + row], math.sqrt(weights[start + row]), tile[row])
+        for left in range(0, columns, band):
+            right = left + band if left + band < columns else columns
+            add_product(out, tile.T, tile, right, left, right, count, span(tile, 0, 0))

@@ -1,0 +1,136 @@
+"""Losses on a tile of scores, held class-major (K by rows). None of them sees X.
+
+Each replaces the scores by the residuals: the derivative of its value with respect to them.
+One row of scores means a binary model. The *curvature* of a row of X is p (1 - p) for a binary
+model and otherwise its probabilities p, since the Hessian in its scores is diag(p) - p p'.
+"""
+
+from typing import NamedTuple
+
+from .arrays import Array
+from .elementary import exp_nonpositive, log1p_nonnegative
+from .jit import helper
+from .vector import LANES, Vector, lane_sum, load, load_within, splat, store, store_within, where
+
+CROSS_ENTROPY = 0  # also writes the curvature to `table`, unless that is empty
+QUADRATIC = 1  # half of z' H z for the curvature in `table`: its gradient is a Hessian product
+LINEAR = 2  # the inner product with `table`: its gradient is the transposed product
+RECORD = 3  # only writes the scores to `table`
+
+
+class Loss(NamedTuple):
+    """What to do with the scores of a block. One type for all kinds, so the pass compiles once."""
+
+    kind: int
+    labels: Array
+    weights: Array
+    table: Array  # K by rows
+
+
+@helper
+def sigmoid_parts(score: Vector) -> tuple[Vector, Vector, Vector]:
+    """sigmoid(score), sigmoid(-score) and e^-|score|, each to full relative accuracy."""
+    odds = exp_nonpositive(where(score < 0, score, 0 - score))
+    larger = 1 / (1 + odds)
+    smaller = odds * larger
+    return where(score < 0, smaller, larger), where(score < 0, larger, smaller), odds
+
+
+@helper
+def softplus(score: Vector, odds: Vector) -> Vector:
+    """ln(1 + e^score), given e^-|score|."""
+    return where(score < 0, 0, score) + log1p_nonnegative(odds)
+
+
+@helper
+def exponentiate(scores: Array, row: int) -> tuple[Vector, Vector]:
+    """Replace the scores z of a vector of rows by e^(z - max z); returns max z and their sum - 1.
+
+    The 1 is never added, so that small losses and residuals stay relatively accurate.
+    """
+    top = load(scores[0], row)
+    for k in range(1, len(scores)):
+        score = load(scores[k], row)
+        top = where(score > top, score, top)
+    below_top, ties = splat(0), splat(-1)
+    for k in range(len(scores)):
+        score = load(scores[k], row)
+        power = exp_nonpositive(score - top)
+        store(scores[k], row, where(score == top, 1, power))
+        below_top = below_top + where(score == top, 0, power)
+        ties = ties + where(score == top, 1, 0)
+    return top, below_top + ties
+
+
+@helper
+def _sigmoid_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
+    total = splat(0)
+    for at in range(start, stop, LANES):
+        sign, weight = 1 - 2 * load_within(loss.labels, at), load_within(loss.weights, at)
+        score = sign * load(scores[0], at - start)
+        wrong, right, odds = sigmoid_parts(score)
+        total = total + weight * softplus(score, odds)
+        store(scores[0], at - start, weight * sign * wrong)
+        if len(loss.table):
+            store_within(loss.table[0], at, wrong * right)
+    return lane_sum(total)
+
+
+@helper
+def _softmax_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
+    total = splat(0)
+    for at in range(start, stop, LANES):
+        row, own = at - start, splat(0)
+        label, weight = load_within(loss.labels, at), load_within(loss.weights, at)
+        for k in range(len(scores)):
+            own = where(label == k, load(scores[k], row), own)
+        top, excess = exponentiate(scores, row)
+        total = total + weight * ((top - own) + log1p_nonnegative(excess))
+        inverse = 1 / (1 + excess)
+        for k in range(len(scores)):
+            power = load(scores[k], row)
+            if len(loss.table):
+                store_within(loss.table[k], at, power * inverse)
+            numerator = where(label == k, (power - 1) - excess, power)
+            store(scores[k], row, weight * inverse * numerator)
+    return lane_sum(total)
+
+
+@helper
+def _quadratic(loss: Loss, start: int, stop: int, scores: Array) -> None:
+    for at in range(start, stop, LANES):
+        row, mean, correction = at - start, splat(0), splat(0)
+        if len(scores) > 1:
+            for k in range(len(scores)):
+                mean = mean + load_within(loss.table[k], at) * load(scores[k], row)
+            for k in range(len(scores)):  # restores the digits lost where one p is nearly 1
+                deviation = load(scores[k], row) - mean
+                correction = correction + load_within(loss.table[k], at) * deviation
+        weight = load_within(loss.weights, at)
+        for k in range(len(scores)):
+            deviation = (load(scores[k], row) - mean) - correction
+            store(scores[k], row, weight * load_within(loss.table[k], at) * deviation)
+
+
+@helper
+def _exchange(loss: Loss, start: int, stop: int, scores: Array) -> None:
+    for k in range(len(scores)):
+        for at in range(start, stop, LANES):
+            if loss.kind == RECORD:
+                store_within(loss.table[k], at, load(scores[k], at - start))
+            else:
+                store(scores[k], at - start, load_within(loss.table[k], at))
+
+
+@helper
+def apply_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
+    """Turn the scores of rows `start:stop` into residuals; returns their cross-entropy, if any."""
+    if loss.kind == CROSS_ENTROPY:
+        if len(scores) == 1:
+            return _sigmoid_loss(loss, start, stop, scores)
+        return _softmax_loss(loss, start, stop, scores)
+    if loss.kind == QUADRATIC:
+        _quadratic(loss, start, stop, scores)
+    else:
+        _exchange(loss, start, stop, scores)
+    return 0.0

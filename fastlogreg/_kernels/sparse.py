@@ -1,0 +1,95 @@
+"""Tile products for CSR matrices.
+
+Coefficients and gradients are feature-major, columns by K, so that a stored entry touches one
+run of memory. Their last row is the intercept.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Tile
+from .jit import kernel
+from .vector import LANES, load, load_within, splat, store, store_within
+
+CLEAN, DUPLICATES, MALFORMED = range(3)
+
+
+class Compressed(NamedTuple):
+    """Rows of a CSR matrix. Row i has the entries from indptr[i] - indptr[0] on."""
+
+    values: Array
+    indices: Array
+    indptr: Array
+    columns: int
+    constant: float  # the value of the last column: 1 with an intercept, else 0
+
+
+def load_row(rows: Compressed, row: int, factor: float, out: Array) -> None:
+    for column in range(rows.columns):
+        out[column] = 0.0
+    for entry in range(rows.indptr[row] - rows.indptr[0], rows.indptr[row + 1] - rows.indptr[0]):
+        out[rows.indices[entry]] = rows.values[entry] * factor
+    out[rows.columns] = rows.constant * factor
+
+
+def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) -> None:
+    if len(coef) == 0:
+        return
+    ends, base, classes = rows.indptr[start : stop + 1], rows.indptr[0], len(tile.scores)
+    for row in range(stop - start):
+        first, last = np.uint64(ends[row] - base), np.uint64(ends[row + 1] - base)
+        if classes == 1:
+            total = 0.0
+            for entry in range(first, last):
+                total += rows.values[entry] * coef[np.uint64(rows.indices[entry]), 0]
+            tile.features[row, 0] = total
+        else:
+            for k in range(0, classes, LANES):
+                scores = splat(0)
+                for entry in range(first, last):
+                    weights = load_within(coef[np.uint64(rows.indices[entry])], k)
+                    scores = scores + rows.values[entry] * weights
+                store(tile.features[row], k, scores)
+    for k in range(classes):
+        intercept = rows.constant * coef[rows.columns, k]
+        for row in range(stop - start):
+            tile.scores[k, row] = tile.features[row, k] + intercept
+
+
+def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) -> None:
+    ends, base, classes = rows.indptr[start : stop + 1], rows.indptr[0], len(tile.scores)
+    for k in range(classes):
+        total = 0.0
+        for row in range(stop - start):
+            tile.features[row, k] = tile.scores[k, row]
+            total += tile.scores[k, row]
+        out[rows.columns, k] += rows.constant * total
+    for row in range(stop - start):
+        first, last = np.uint64(ends[row] - base), np.uint64(ends[row + 1] - base)
+        if classes == 1:
+            residual = tile.scores[0, row]
+            for entry in range(first, last):
+                out[np.uint64(rows.indices[entry]), 0] += rows.values[entry] * residual
+        else:
+            for entry in range(first, last):
+                value, sums = rows.values[entry], out[np.uint64(rows.indices[entry])]
+                for k in range(0, classes, LANES):
+                    store_within(sums, k, load_within(sums, k) + value * load(tile.features[row], k))
+
+
+@kernel
+def inspect_structure(indices: Array, indptr: Array, last_row: Array) -> int:
+    """CLEAN, DUPLICATES or MALFORMED. `last_row` is zeroed scratch, one entry for each column."""
+    verdict = CLEAN if indptr[0] == 0 else MALFORMED
+    for row in range(1, len(indptr)):
+        if verdict == MALFORMED or not indptr[row - 1] <= indptr[row] <= len(indices):
+            return MALFORMED
+        for entry in range(np.uint64(indptr[row - 1]), np.uint64(indptr[row])):
+            column = np.uint64(indices[entry])  # a negative index becomes a huge one
+            if column >= np.uint64(len(last_row)):
+                return MALFORMED
+            if last_row[column] == row:
+                verdict = DUPLICATES
+            last_row[column] = row
+    return verdict
