@@ -61,6 +61,10 @@ class Block(ABC):
     @abstractmethod
     def _kernel_rows(self) -> Rows: ...
 
+    def cuts(self, count: int) -> list[int]:
+        """Rising row numbers from 0 to `rows` that make at most `count` runs of equal work."""
+        return [self.rows * index // count for index in range(count + 1)]
+
     def forward(self, coef: Array) -> Array:
         """(X @ coef).T"""
         scores = np.empty((coef.shape[1], self.rows))

@@ -12,7 +12,7 @@ from .._kernels.sweep import sweep
 from . import work
 from .block import Block, middle
 
-_LEVEL_1_BYTES = 24 << 10
+_LEVEL_1_BYTES = 12 << 10  # leaves room for the rows being prefetched
 _LEVEL_2_BYTES = 384 << 10
 
 
@@ -66,7 +66,11 @@ class DenseBlock(Block):
         return value
 
     def pass_work(self, classes: int) -> float:
-        return self.rows * padded(self.columns, 8) * (work.READ + 2 * classes * work.MULTIPLY_ADD)
+        return (
+            self.rows
+            * padded(self.columns, 8)
+            * max(work.READ, work.STAGE + 2 * classes * work.MULTIPLY_ADD)
+        )
 
     def span(self, start: int, stop: int) -> Self:
         return replace(self, first=self.first + start, rows=stop - start)
@@ -79,7 +83,10 @@ class DenseBlock(Block):
 
     def copy_columns(self, start: int, out: Array) -> None:
         """Fill `out` with the centred columns from `start` on."""
-        rows, columns = slice(self.first, self.first + self.rows), slice(start, start + out.shape[1])
+        rows, columns = (
+            slice(self.first, self.first + self.rows),
+            slice(start, start + out.shape[1]),
+        )
         np.subtract(self.X[rows, columns], self.centre[columns], out=out)
 
     def squared(self) -> Self:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._kernels.arrays import Array, aligned_zeros
 from .._kernels.sampling import draw
@@ -47,7 +48,7 @@ def spans(block: Block, outputs: int, lanes: int) -> list[tuple[int, int]]:
     """Equal runs of rows, as many for each lane, each short enough in time and memory."""
     needed = max(pass_work(block, outputs) / _PART_WORK, block.rows * outputs / _PART_SCORES)
     count = min(lanes * math.ceil(needed / lanes), block.rows)
-    return list(pairwise(block.rows * index // count for index in range(count + 1)))
+    return list(pairwise(block.cuts(count)))
 
 
 class Source:
@@ -80,12 +81,16 @@ class Source:
         return parallel_map(function, self.parts, self.threads, work)
 
     def sum(
-        self, add: Callable[[Part, Array], Result], shape: tuple[int, int], work: float
+        self,
+        add: Callable[[Part, Array], Result],
+        shape: tuple[int, int],
+        work: float,
+        dtype: DTypeLike = np.float64,
     ) -> tuple[Array, list[Result]]:
         """The total of what `add(part, out)` adds to `out`, and what it returns for each part."""
 
         def lane(parts: Iterator[Part]) -> tuple[Array, list[Result]]:
-            out = aligned_zeros(*shape)
+            out = aligned_zeros(*shape, dtype)
             return out, [add(part, out) for part in parts]
 
         size = math.prod(shape)
@@ -99,7 +104,7 @@ class Source:
         return total, results
 
     def sample(self, size: float, class_boost: Array, seed: int) -> "Source":
-        """A copy of about `size` rows, drawn by weight times `class_boost`, weighted as the whole."""
+        """A copy of about `size` rows, drawn by weight times `class_boost`, and reweighted."""
 
         def importance(part: Part) -> float:
             return float(part.weights @ class_boost.take(part.labels))

@@ -1,5 +1,6 @@
 """Sparse blocks: CSR matrices whose structure has been checked."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Self
@@ -14,6 +15,7 @@ from .._kernels.sweep import sweep
 from . import work
 from .block import Block, middle
 
+_ROW_ENTRIES = 8  # a row costs as much as this many entries
 _TILE_SCORES = 1024
 _FAR_FROM_ZERO = 100.0  # in units of a column's spread
 
@@ -51,8 +53,17 @@ class SparseBlock(Block):
         return sweep(self._kernel_rows(), self.rows, loss, coef, tile, gradient)
 
     def pass_work(self, classes: int) -> float:
-        entries = len(self.values) + 4 * self.rows
-        return 2 * entries * work.SPARSE_ENTRY * (1 + classes / 16)
+        entries = len(self.values) + _ROW_ENTRIES * self.rows
+        return 2 * entries * work.SPARSE_ENTRY * (1 + classes / 10)
+
+    def cuts(self, count: int) -> list[int]:
+        def entries_before(row: int) -> int:
+            return int(self.indptr[row] - self.indptr[0]) + _ROW_ENTRIES * row
+
+        shares = (entries_before(self.rows) * index // count for index in range(count + 1))
+        return sorted(
+            {bisect_left(range(self.rows), share, key=entries_before) for share in shares}
+        )
 
     def span(self, start: int, stop: int) -> Self:
         entries = slice(self.indptr[start] - self.indptr[0], self.indptr[stop] - self.indptr[0])
@@ -93,4 +104,8 @@ class SparseBlock(Block):
             return None
         rows = np.searchsorted(self.indptr - self.indptr[0], entries, side="right") - 1
         first = np.lexsort((self.indices[entries], rows))[0]
-        return int(rows[first]), int(self.indices[entries[first]]), float(self.values[entries[first]])
+        return (
+            int(rows[first]),
+            int(self.indices[entries[first]]),
+            float(self.values[entries[first]]),
+        )

@@ -68,14 +68,14 @@ def helper(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def by_type(implementations: dict[type, Function]) -> Function:
+def by_type(implementations: dict[type, Any]) -> Callable[..., None]:
     """A helper chosen at compile time by the NamedTuple class of its first argument."""
 
     def dispatch(*arguments: Any) -> Any:
         raise TypeError("only kernels can call this")
 
-    def choose(*arguments: Any) -> Function:
+    def choose(*arguments: Any) -> Any:
         return implementations[arguments[0].instance_class]
 
     overload(dispatch, jit_options=_OPTIONS, strict=False)(choose)
-    return cast(Function, dispatch)
+    return dispatch

@@ -39,7 +39,9 @@ def _prefetcher(code: Emitter, span: Any, m: Any, n: Any, k: Any) -> Callable[[]
 
 
 @intrinsic
-def add_dots(_: Any, out: Any, left: Any, right: Any, height: Any, width: Any, depth: Any, ahead: Any) -> Any:
+def add_dots(
+    _: Any, out: Any, left: Any, right: Any, height: Any, width: Any, depth: Any, ahead: Any
+) -> Any:
     """out[:height, :width] += left[:height, :depth] @ right[:width, :depth].T
 
     Rounds `depth` up to whole vectors and `width` up to a multiple of 4.
@@ -54,7 +56,9 @@ def add_dots(_: Any, out: Any, left: Any, right: Any, height: Any, width: Any, d
                 sums = [[code.accumulator() for _ in range(_WIDTH)] for _ in range(rows)]
                 with code.loop(k.type(0), k, code.lanes) as p:
                     read_ahead()
-                    b = [code.load(code.address(right, B, code.plus(j, c), p)) for c in range(_WIDTH)]
+                    b = [
+                        code.load(code.address(right, B, code.plus(j, c), p)) for c in range(_WIDTH)
+                    ]
                     for r, row in enumerate(sums):
                         a = code.load(code.address(left, A, code.plus(i, r), p))
                         for total, vector in zip(row, b, strict=True):
@@ -67,7 +71,17 @@ def add_dots(_: Any, out: Any, left: Any, right: Any, height: Any, width: Any, d
 
 
 @intrinsic
-def add_product(_: Any, out: Any, left: Any, right: Any, height: Any, start: Any, stop: Any, depth: Any, ahead: Any) -> Any:
+def add_product(
+    _: Any,
+    out: Any,
+    left: Any,
+    right: Any,
+    height: Any,
+    start: Any,
+    stop: Any,
+    depth: Any,
+    ahead: Any,
+) -> Any:
     """out[:height, start:stop] += left[:height, :depth] @ right[:depth, start:stop]
 
     Rounds the width up to whole vectors. `left` may have any strides.
@@ -81,7 +95,9 @@ def add_product(_: Any, out: Any, left: Any, right: Any, height: Any, start: Any
         read_ahead = _prefetcher(code, span, m, n, k)
         widths = [vectors * lanes for vectors in (4, 2, 1) if vectors <= _WIDTH]
         for j, width in code.blocks(n, widths):
-            columns = [code.plus(builder.add(first, j), offset) for offset in range(0, width, lanes)]
+            columns = [
+                code.plus(builder.add(first, j), offset) for offset in range(0, width, lanes)
+            ]
             for i, rows in code.blocks(m, _HEIGHTS):
                 sums = [[code.accumulator() for _ in columns] for _ in range(rows)]
                 with code.loop(k.type(0), k) as p:

@@ -67,7 +67,9 @@ class Emitter:
         pointer = self.builder.bitcast(address, vector.as_pointer())
         if mask is None:
             return self.builder.load(pointer, align=1)
-        return self._masked("load", vector, vector, pointer, _LANE(1), mask, ir.Constant(vector, None))
+        return self._masked(
+            "load", vector, vector, pointer, _LANE(1), mask, ir.Constant(vector, None)
+        )
 
     def store(self, value: Any, address: Any, mask: Any = None) -> None:
         pointer = self.builder.bitcast(address, value.type.as_pointer())

@@ -40,10 +40,10 @@ def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) ->
     for row in range(stop - start):
         first, last = np.uint64(ends[row] - base), np.uint64(ends[row + 1] - base)
         if classes == 1:
-            total = 0.0
+            a = b = c = 0.0  # sums that take turns, so that none waits for the one before
             for entry in range(first, last):
-                total += rows.values[entry] * coef[np.uint64(rows.indices[entry]), 0]
-            tile.features[row, 0] = total
+                a, b, c = b, c, a + rows.values[entry] * coef[np.uint64(rows.indices[entry]), 0]
+            tile.features[row, 0] = a + b + c
         else:
             for k in range(0, classes, LANES):
                 scores = splat(0)
@@ -75,7 +75,9 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
             for entry in range(first, last):
                 value, sums = rows.values[entry], out[np.uint64(rows.indices[entry])]
                 for k in range(0, classes, LANES):
-                    store_within(sums, k, load_within(sums, k) + value * load(tile.features[row], k))
+                    store_within(
+                        sums, k, load_within(sums, k) + value * load(tile.features[row], k)
+                    )
 
 
 @kernel

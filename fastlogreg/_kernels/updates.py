@@ -18,7 +18,7 @@ def add_multiple(target: Array, factor: float, source: Array) -> None:
 
 @kernel
 def solve_factored(factors: Array, vectors: Array) -> None:
-    """Replace each vectors[i] by the x with L L' x = vectors[i], L = factors[i] lower triangular."""
+    """Solve L L' x = vectors[i] in place, for each lower triangular L = factors[i]."""
     for index in range(len(factors)):
         lower, x = factors[index], vectors[index]
         for row in range(len(x)):
@@ -29,6 +29,39 @@ def solve_factored(factors: Array, vectors: Array) -> None:
         for row in range(len(x) - 1, -1, -1):
             x[row] /= lower[row, row]
             _add_multiple(x[:row], -x[row], lower[row, :row])
+
+
+@kernel
+def solve_diagonal(gradient: Array, means: Array, inverse: Array, work: Array, out: Array) -> float:
+    """out = (gradient - means * work[0]) * inverse; returns the squared norm of the bracket.
+
+    The arrays are flat, with as many classes as `work` has columns. work[1] gets each class's
+    sum of means * out, and work[2] is scratch. With several classes, `out` is then centred.
+    """
+    norm, classes = splat(0), work.shape[1]
+    if classes == 1:
+        moment = splat(0)
+        for at in range(0, len(out), LANES):
+            mean = load_within(means, at)
+            centred = load_within(gradient, at) - mean * work[0, 0]
+            step = centred * load_within(inverse, at)
+            store_within(out, at, step)
+            norm, moment = norm + centred * centred, moment + mean * step
+        work[1, 0] = lane_sum(moment)
+        return lane_sum(norm)
+    for first in range(0, len(out), classes):
+        row, total = slice(first, first + classes), splat(0)
+        for k in range(0, classes, LANES):
+            mean = load_within(means[row], k)
+            centred = load_within(gradient[row], k) - mean * load_within(work[0], k)
+            step = centred * load_within(inverse[row], k)
+            store_within(work[1], k, load_within(work[1], k) + mean * step)
+            store_within(work[2], k, step)
+            norm, total = norm + centred * centred, total + step
+        shift = lane_sum(total) / classes
+        for k in range(0, classes, LANES):
+            store_within(out[row], k, load_within(work[2], k) - shift)
+    return lane_sum(norm)
 
 
 @kernel

@@ -163,17 +163,18 @@ def load_within(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def store_within(_: Any, array: Any, start: Any, vector: Any) -> Any:
-    """Like `store`, for a contiguous float64 array of any length: drops lanes past the end."""
+    """Like `store`, for a contiguous array of any length: drops lanes past the end."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         code = Emitter(context, builder, types.float64)
         count, address = _remaining(code, array, *values[:2]), code.address(array, *values[:2])
         whole = builder.icmp_signed(">=", count, count.type(LANES))
+        value = _narrow(builder, values[2], array.dtype)
         with builder.if_else(whole, likely=True) as (inside, at_end):
             with inside:
-                code.store(values[2], address)
+                code.store(value, address)
             with at_end:
-                code.store(values[2], address, _first_lanes(code, count))
+                code.store(value, address, _first_lanes(code, count))
 
     return types.void(array, types.intp, VECTOR), emit
 
@@ -186,7 +187,9 @@ def span(_: Any, matrix: Any, first: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         view = context.make_array(matrix)(context, builder, values[0])
         stride = builder.extract_value(view.strides, 0)
-        address = builder.add(builder.ptrtoint(view.data, stride.type), builder.mul(values[1], stride))
+        address = builder.add(
+            builder.ptrtoint(view.data, stride.type), builder.mul(values[1], stride)
+        )
         return context.make_tuple(builder, pair, (address, builder.mul(values[2], stride)))
 
     return pair(matrix, types.intp, types.intp), emit

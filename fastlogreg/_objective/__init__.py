@@ -1,0 +1,1 @@
+"""The loss plus the penalty over a source, and approximations of its curvature."""

@@ -1,0 +1,64 @@
+"""What every approximation of the Hessian offers."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from .grams import Sampling
+from .objective import Objective
+
+MAX_ENTRIES = 1 << 25  # of the matrices of one approximation: 256 MB
+
+
+class Curvature(ABC):
+    """An approximation P of the Hessian H at some coefficients."""
+
+    caution: float  # how far g' P^-1 g may be taken to understate g' H^-1 g
+    shelf_life = 1e-3  # the relative fall of the objective after which it counts as stale
+    least_pivot = 1.0
+    _flat: tuple[Array, ...]  # indexes the coefficients without curvature
+
+    @abstractmethod
+    def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def entries(objective: Objective) -> int:
+        """The size of its matrices."""
+
+    @staticmethod
+    @abstractmethod
+    def work(objective: Objective, sampling: Sampling) -> float:
+        """The work of building it."""
+
+    @abstractmethod
+    def solve(self, gradient: Array) -> Array:
+        """P^-1 gradient, in a new array. For softmax it sums to zero over the classes."""
+
+    def bound(self, gradient: Array) -> float:
+        """An upper bound on g' H^-1 g that holds however correlated the columns are, if known."""
+        return np.inf
+
+    def solve_and_bound(self, gradient: Array) -> tuple[Array, float]:
+        return self.solve(gradient), self.bound(gradient)
+
+    def overlooks(self, gradient: Array) -> bool:
+        """Whether the gradient points where P has no curvature at all."""
+        return bool(gradient[self._flat].any())
+
+
+def class_masses(curvature: Array, weights: Array) -> Array:
+    """w p (1 - p) for each output and row."""
+    if len(curvature) == 1:
+        return curvature * weights
+    masses: Array = (1 + 2.0**-52) - curvature  # allows for the rounding of p
+    masses *= curvature
+    masses *= weights
+    return masses
+
+
+def add_penalty(matrices: Array, penalty: float) -> None:
+    """Add to the diagonal of each matrix, except at the intercept."""
+    features = np.arange(matrices.shape[-1] - 1)
+    matrices[..., features, features] += penalty

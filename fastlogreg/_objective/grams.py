@@ -1,0 +1,89 @@
+"""Weighted Gram matrices over a source, exact or from the rows that matter most."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data import work as cost
+from .._data.block import NO_VECTOR
+from .._data.source import Part
+from .._kernels.arrays import Array
+from .._kernels.updates import mirror_upper
+from .cholesky import NO_CURVATURE
+from .objective import NotFiniteError, Objective
+
+# From a part's curvature and weights: each Gram matrix's row weights and share of the sample.
+Masses = Callable[[Array, Array], Iterable[tuple[Array, float]]]
+
+
+class Sampling(NamedTuple):
+    rows: float = np.inf  # for a Gram matrix with a share of 1
+    seed: int = 0
+    single: bool = False
+
+
+def gram_work(objective: Objective, count: int, shares: float, sampling: Sampling) -> float:
+    """The work of `count` Gram matrices whose shares of the sample add up to `shares`."""
+    source, columns = objective.source, objective.columns
+    rows = min(sampling.rows * shares, source.rows * count)
+    multiply_add = cost.MULTIPLY_ADD * (0.6 if sampling.single else 1)
+    row_work = 10 + columns * (2 * cost.READ + (columns + 32) / 2 * multiply_add)
+    choosing = count * source.rows * 6 * cost.VECTOR_ENTRY
+    serial = count * (len(source.parts) * cost.CALL / 4 + 4 * columns**2 * cost.VECTOR_ENTRY)
+    return source.elapsed(rows * row_work + choosing) + serial
+
+
+def grams(
+    objective: Objective, coef: Array, masses: Masses, count: int, sampling: Sampling
+) -> Array:
+    """X' diag(mass) X for each of the `count` masses at `coef`: count by columns by columns."""
+    source, columns = objective.source, objective.columns
+    curvature = objective.curvature(coef)
+    sampled = sampling.rows < source.rows * count
+    if sampled and source.parts[0].leverage is None:
+        _measure_leverage(objective)
+
+    def add(part: Part, out: Array) -> None:
+        tile = part.block.gram_tile(sampling.single)
+        size = min(sampling.rows / source.rows, count) * part.block.rows
+        boost = NO_VECTOR if part.leverage is None else part.leverage
+        for index, (mass, share) in enumerate(masses(curvature(part), part.weights)):
+            seed = hash((sampling.seed, part.index, index))
+            rows, weights = part.draw(mass, boost, size * share if sampled else len(mass), seed)
+            part.block.add_gram(rows, weights, tile, out[index * columns : (index + 1) * columns])
+
+    width = source.parts[0].block.gram_width
+    work = gram_work(objective, count, count, sampling) * source.threads
+    sums = source.sum(add, (count * columns, width), work)[0].reshape(count, columns, width)
+    mirror_upper(sums)
+    result: Array = sums[:, :, :columns]
+    if not np.isfinite(result.diagonal(axis1=1, axis2=2)).all():
+        raise NotFiniteError
+    return result
+
+
+def _measure_leverage(objective: Objective) -> None:
+    """Give each row 1 plus its squared standardised norm, scaled to a mean of about 1.
+
+    Sampling by this finds outliers and the few rows that use a rare column.
+    """
+    source = objective.source
+
+    def add_squares(part: Part, out: Array) -> None:
+        part.block.squared().add_transposed(part.weights[None], out)
+
+    spread = source.sum(add_squares, (objective.columns, 1), source.pass_work)[0]
+    # A column that the penalty outweighs needs no rows of its own.
+    inverse = np.divide(
+        1, spread + 4 * objective.penalty, np.zeros_like(spread), where=spread > NO_CURVATURE
+    )
+    if not np.isfinite(spread).all():
+        raise NotFiniteError
+    inverse /= max(np.vdot(inverse, spread), 1.0)
+
+    def measure(part: Part) -> None:
+        part.leverage = np.minimum(part.block.squared().forward(inverse)[0], 1e100) + 0.5
+
+    source.map(measure, source.pass_work)
+    objective.work += objective.pass_work

@@ -1,0 +1,127 @@
+"""The Hessian itself, whole or class by class, on all rows or on a sample.
+
+For softmax the Hessian of the loss is the sum over pairs of classes k < l of
+(e_k - e_l)(e_k - e_l)' (x) X' diag(w p_k p_l) X. Every term is positive semidefinite, so no sample
+makes the sum indefinite, and each pair gets the rows that matter to it, however rare its classes.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from .cholesky import NO_CURVATURE, Cholesky, factor_work
+from .curvature import Curvature, add_penalty, class_masses
+from .grams import Sampling, gram_work, grams
+from .objective import Objective, centre_classes
+
+
+class Blocks(Curvature):
+    """Each class's own block of the Hessian."""
+
+    caution = 10.0
+
+    def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
+        def masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
+            return ((mass, 1.0) for mass in class_masses(table, weights))
+
+        matrices = grams(objective, coef, masses, objective.outputs, sampling)
+        add_penalty(matrices, objective.penalty)
+        self._cholesky = Cholesky(matrices, objective.source.threads)
+        self.least_pivot, self._flat = (
+            self._cholesky.pivots.min(),
+            np.nonzero(self._cholesky.flat.T),
+        )
+
+    @staticmethod
+    def entries(objective: Objective) -> int:
+        return objective.outputs * objective.columns**2
+
+    @staticmethod
+    def work(objective: Objective, sampling: Sampling) -> float:
+        classes = objective.outputs
+        factoring = factor_work(objective.columns) * -(-classes // objective.source.threads)
+        return gram_work(objective, classes, classes, sampling) + factoring
+
+    def solve(self, gradient: Array) -> Array:
+        return centre_classes(np.ascontiguousarray(self._cholesky.solve(gradient.T).T))
+
+
+def _pair_masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
+    """w p_k p_l for each pair. A class's pairs share one sample, by their part in its curvature."""
+    weighted = table * weights
+    if len(table) == 1:
+        yield weighted[0], 1.0
+        return
+    totals = weighted @ table.T
+    np.fill_diagonal(totals, 0)
+    parts = totals / np.maximum(totals.sum(axis=1), NO_CURVATURE)
+    shares = (np.maximum(parts, parts.T) + 1 / len(table)).tolist()
+    for first, second in combinations(range(len(table)), 2):
+        yield weighted[first] * table[second], shares[first][second]
+
+
+def _pair_count(outputs: int) -> int:
+    return max(outputs * (outputs - 1) // 2, 1)
+
+
+def loss_hessian(objective: Objective, coef: Array, sampling: Sampling, order: Array) -> Array:
+    """The loss's Hessian for the outputs in `order`: outputs by columns by outputs by columns."""
+    columns, outputs = objective.shape
+    pairs = grams(objective, coef, _pair_masses, _pair_count(outputs), sampling)
+    if outputs == 1:
+        return pairs[:, :, None, :]
+    place = {output: index for index, output in enumerate(order.tolist())}
+    hessian = np.zeros((len(order), columns, len(order), columns))
+    for gram, pair in zip(pairs, combinations(range(outputs), 2), strict=True):
+        kept = [place[output] for output in pair if output in place]
+        for index in kept:
+            hessian[index, :, index] += gram
+        if len(kept) == 2:
+            hessian[kept[0], :, kept[1]] = hessian[kept[1], :, kept[0]] = -gram
+    return hessian
+
+
+class Full(Curvature):
+    """The whole Hessian. For softmax, in the differences from the heaviest class."""
+
+    caution = 2.0
+
+    def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
+        columns, outputs = objective.shape
+        self._free = np.arange(outputs)
+        if outputs > 1:
+            self._free = self._free[self._free != objective.class_shares.argmax()]
+        hessian = loss_hessian(objective, coef, sampling, self._free)
+        count, features = len(self._free), np.arange(columns - 1)
+        coupling = np.eye(count) - (1 / outputs if outputs > 1 else 0)
+        hessian[:, features, :, features] += objective.penalty * coupling
+        self._cholesky = Cholesky(hessian.reshape(1, count * columns, count * columns), 1)
+        self.least_pivot = self._cholesky.pivots.min()
+        flat_outputs, flat_columns = np.nonzero(self._cholesky.flat.reshape(count, columns))
+        self._flat = (flat_columns, self._free[flat_outputs])
+
+    @staticmethod
+    def entries(objective: Objective) -> int:
+        return (max(objective.outputs - 1, 1) * objective.columns) ** 2
+
+    @staticmethod
+    def work(objective: Objective, sampling: Sampling) -> float:
+        outputs = objective.outputs
+        free = max(outputs - 1, 1)
+        gram = gram_work(objective, _pair_count(outputs), 1.2 * free, sampling)
+        return gram + factor_work(free * objective.columns)
+
+    def solve(self, gradient: Array) -> Array:
+        step, flattened = np.zeros_like(gradient), gradient.T[self._free].reshape(1, -1)
+        step.T[self._free] = self._cholesky.solve(flattened).reshape(-1, len(step))
+        return centre_classes(step)
+
+    def has_lost_rank(self, objective: Objective, coef: Array) -> bool:
+        """Whether some direction moves only rows whose curvature has vanished."""
+        lost = self._cholesky.lost_rank(1e-11)
+        if not lost:
+            return False
+        gram = grams(objective, coef, lambda _, weights: [(weights, 1.0)], 1, Sampling())
+        return lost > len(self._free) * Cholesky(gram, 1).lost_rank(1e-8)

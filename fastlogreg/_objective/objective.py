@@ -1,0 +1,174 @@
+"""f(W, b) = sum_i w_i loss_i + penalty / 2 |W|^2, for weights w that sum to 1.
+
+Coefficients are one array, columns by outputs, whose last row is the intercept. A binary model
+has one output.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._data import work as cost
+from .._data.block import NO_MATRIX
+from .._data.source import Part, Source
+from .._kernels.arrays import Array
+from .._kernels.losses import CROSS_ENTROPY, QUADRATIC, Loss
+from .._kernels.updates import add_multiple
+
+CURVATURE_BYTES = 1 << 28  # per-row curvature beyond this is recomputed part by part
+_SINGLE_PENALTY = 1e-20
+_SINGLE_PASS_WORK = 2e6
+
+
+class NotFiniteError(ArithmeticError):
+    """A sum over the data is NaN or has overflowed."""
+
+
+@dataclass(frozen=True)
+class Point:
+    coef: Array
+    value: float
+    gradient: Array
+    single: bool  # whether it was computed with float32 products
+
+
+@dataclass(eq=False)
+class Objective:
+    source: Source
+    penalty: float
+    intercept: bool
+    class_shares: Array  # of the total weight
+    single: bool = False  # whether passes multiply in float32
+    work: float = 0.0  # spent so far; see `_data/work.py`
+
+    def __post_init__(self) -> None:
+        self.columns, self.outputs = self.shape = (self.source.columns, self.source.outputs)
+        self._remembered: Array | None = None  # the coefficients of the parts' curvature
+        self._remembers = False
+        self._dense = self.source.parts[0].block.multiplies_single
+
+    @property
+    def pass_work(self) -> float:
+        vectors = 4 * self.columns * self.outputs * cost.VECTOR_ENTRY
+        return self.source.elapsed(self.source.pass_work * (0.6 if self.single else 1)) + vectors
+
+    @cached_property
+    def least_weight(self) -> float:
+        weights = (part.weights for part in self.source.parts)
+        return float(min(w.min(where=w > 0, initial=1.0) for w in weights))
+
+    @property
+    def tolerates_single(self) -> bool:
+        """Whether the penalty outweighs all that float32 rounds to zero."""
+        return self.penalty > _SINGLE_PENALTY
+
+    def in_double(self, point: Point) -> Point:
+        """Give up float32 for good, and return `point` as float64 sees it."""
+        self.single = False
+        return self.evaluate(point.coef) if point.single else point
+
+    def single_pays(self) -> bool:
+        """Whether float32 would speed up passes by enough to repay compiling for it."""
+        if not self.tolerates_single or self.pass_work < _SINGLE_PASS_WORK:
+            return False
+        return self.outputs >= 8 if self._dense else self.columns * self.outputs > 1 << 17
+
+    def null_model(self) -> tuple[Array, float]:
+        """The best coefficients that ignore X, and their objective."""
+        coef, shares = np.zeros(self.shape), self.class_shares
+        if not self.intercept:
+            return coef, float(np.log(len(shares)))
+        logs = np.log(shares)
+        coef[-1] = logs[1] - logs[0] if self.outputs == 1 else logs - logs.mean()
+        return coef, -float(shares @ logs)
+
+    def evaluate(self, coef: Array) -> Point:
+        def add(part: Part, out: Array) -> float:
+            table = part.curvature if self._remembers else NO_MATRIX
+            assert table is not None
+            loss = Loss(CROSS_ENTROPY, part.labels, part.weights, table)
+            return part.block.sweep(loss, coef, out, self.single)
+
+        gradient, losses = self._pass(add, coef)
+        self._remembered = coef if self._remembers else None
+        ridge = self.penalty / 2 * np.vdot(coef[:-1], coef[:-1]) if self.penalty else 0.0
+        return Point(coef, float(sum(losses) + ridge), gradient, self.single and self._dense)
+
+    def hessian_product(self, coef: Array, direction: Array) -> Array:
+        curvature = self.curvature(coef)
+
+        def add(part: Part, out: Array) -> float:
+            loss = Loss(QUADRATIC, part.labels, part.weights, curvature(part))
+            return part.block.sweep(loss, direction, out, self.single)
+
+        return self._pass(add, direction)[0]
+
+    def _pass(self, add: Callable[[Part, Array], float], coef: Array) -> tuple[Array, list[float]]:
+        self.work += self.pass_work
+        total, values = self.source.sum(add, self.shape, self.source.pass_work, coef.dtype)
+        add_multiple(total[:-1], self.penalty, coef[:-1])
+        return total, values
+
+    def curvature(self, coef: Array) -> Callable[[Part], Array]:
+        """Gives the curvature of each row of a part at `coef`, as `_kernels/losses.py` defines it.
+
+        Once asked for, it is kept up to date by every evaluation, if it fits the budget.
+        """
+
+        def compute(part: Part) -> Array:
+            table = np.empty((self.outputs, part.block.rows))
+            loss = Loss(CROSS_ENTROPY, part.labels, part.weights, table)
+            part.block.sweep(loss, coef, NO_MATRIX, self.single)
+            return table
+
+        def remember(part: Part) -> None:
+            part.curvature = compute(part)
+
+        def recall(part: Part) -> Array:
+            assert part.curvature is not None
+            return part.curvature
+
+        if self._remembered is not coef:
+            self.work += self.pass_work / 2
+            if 8 * self.source.rows * self.outputs > CURVATURE_BYTES:
+                return compute
+            self.source.map(remember, self.source.pass_work)
+            self._remembered, self._remembers = coef, True
+        return recall
+
+    def largest_change(self, step: Array, coef: Array | None = None) -> float:
+        """How far `step` moves a row's scores against each other.
+
+        Given `coef`, counts only the log-probabilities that still have curvature there.
+        """
+
+        def largest(part: Part, curvature: Callable[[Part], Array] | None) -> float:
+            change = part.block.forward(step)
+            spread = float(
+                np.abs(change).max() if self.outputs == 1 else np.ptp(change, axis=0).max()
+            )
+            if curvature is None or spread < 0.1:
+                return spread
+            table = curvature(part)
+            if self.outputs > 1:
+                change -= np.einsum("kn,kn->n", table, change)
+            return float(np.abs(change).max(where=(table > 0) & (part.weights > 0), initial=0))
+
+        self.work += self.pass_work
+        curvature = None if coef is None else self.curvature(coef)
+        return max(self.source.map(lambda part: largest(part, curvature), self.source.pass_work))
+
+    def sample(self, size: float, seed: int) -> "Objective":
+        """An estimate of the objective from about `size` rows, half spread evenly by class."""
+        boost = 1 + 1 / (len(self.class_shares) * self.class_shares)
+        return replace(self, source=self.source.sample(size, boost, seed), single=False, work=0.0)
+
+
+def centre_classes(coef: Array) -> Array:
+    """Remove, in place, the mean over classes, which no softmax probability depends on."""
+    classes = coef.shape[1]
+    if classes > 1:
+        coef -= (coef @ np.full(classes, 1 / classes))[:, None]
+    return coef

@@ -1,0 +1,1 @@
+"""Algorithms that minimise an objective. They never see the data."""

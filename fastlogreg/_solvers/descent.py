@@ -1,0 +1,57 @@
+"""The one loop of all solvers."""
+
+import math
+from collections.abc import Callable
+
+from .._objective.objective import Point
+from .line_search import line_search, moved, rounding
+from .method import Method, Step
+from .result import Result, Status
+from .stopping import StopRule
+
+_STUMBLE = 0.05  # a step length that shows the curvature to be far too small somewhere
+
+
+def descend(
+    method: Method, point: Point, max_iter: int, rough: bool, report: Callable[[float], None] | None
+) -> Result:
+    """Iterate from `point`, giving each estimated gap to `report`."""
+    rule, status, gap = StopRule(method, rough), None, math.inf
+    values: list[float] = []
+    method.ladder.build(point)
+    while status is None and len(values) < max_iter:
+        point, step = rule.next_step(point)
+        gap, status = step.gap, rule.verdict(point, step)
+        if report:
+            report(gap)
+        if status is Status.CONVERGED:
+            last = moved(method.objective, point, step.direction, 1.0)
+            point = last if last.value <= point.value * (1 + rounding(point)) else point
+        elif status is not None:
+            point = rule.final_point(point, status)
+        elif (far := rule.leap(point, step.direction)) is not None:
+            point = far
+            method.forget()
+            method.ladder.build(point)
+        elif (following := _take_step(method, point, step)) is not None:
+            point = following
+        else:
+            status = Status.STALLED
+        values.append(point.value)
+    return Result(point.coef, status or Status.OUT_OF_ITERATIONS, gap, values)
+
+
+def _take_step(method: Method, point: Point, step: Step) -> Point | None:
+    """A lower point. Failing that the same, with better means to go on; None if there are none."""
+    objective, ladder = method.objective, method.ladder
+    found = line_search(objective, point, step.direction, method.flatness)
+    if found is None:
+        if objective.single:
+            return objective.in_double(point)
+        return point if method.forget() | ladder.climb(point) else None
+    lower, length = found
+    method.learn(point, lower)
+    if length < _STUMBLE:
+        method.forget()
+        ladder.stumble(lower)
+    return lower

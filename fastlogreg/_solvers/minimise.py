@@ -1,0 +1,112 @@
+"""From an objective to its minimum: choose a start and a method, then descend."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from .._kernels.arrays import Array
+from .._objective.diagonal import Diagonal
+from .._objective.objective import NotFiniteError, Objective, Point
+from .._objective.row_space import row_space, row_space_work
+from .descent import descend
+from .ladder import Ladder
+from .lbfgs import Lbfgs
+from .method import Method
+from .newton import Newton
+from .result import Result
+from .rungs import exact_rung, rungs
+
+_SAMPLE_SHARE = 1 / 24
+_SAMPLE_ROWS_PER_COEFFICIENT = 8
+_SAMPLED_PASS_WORK = 5e5  # a cheaper pass is mostly overhead, which a sample does not save
+_SAMPLE_ITERATIONS = 15
+_ROW_SPACE_PASSES = 150
+_EXACT_PASSES = {"auto": 3, "newton": 200, "lbfgs": 0}  # the most that an exact Hessian may cost
+_MATRIX_PASSES = 300
+_STANDARD_ERRORS = 1e-3
+_FINEST_TOLERANCE = 1e-15
+
+
+@dataclass(frozen=True)
+class Settings:
+    solver: str  # "auto", "newton" or "lbfgs"
+    tolerance: float
+    max_iter: int
+    seed: int
+    observations: float  # how many rows the weights stand for
+    report: Callable[[float], None] | None = None
+
+
+def minimise(objective: Objective, settings: Settings, start: Array | None = None) -> Result:
+    """The minimum, from `start` if there is one and it beats the null model."""
+    tolerance = settings.tolerance
+    if not objective.penalty:  # 2 n (f - min f) is the squared distance in standard errors
+        null_value = objective.null_model()[1]
+        tolerance = min(tolerance, _STANDARD_ERRORS**2 / (2 * settings.observations * null_value))
+    settings = replace(settings, tolerance=max(tolerance, _FINEST_TOLERANCE))
+    objective.single = start is None and objective.single_pays()
+    return _minimise(objective, settings, start, rough=False)
+
+
+def _minimise(objective: Objective, settings: Settings, start: Array | None, rough: bool) -> Result:
+    sample = None
+    if start is None and settings.max_iter:
+        start, sample = _cheap_start(objective, settings)
+    point = _first_point(objective, start)
+    method = _method(objective, sample, settings)
+    return descend(method, point, settings.max_iter, rough, settings.report)
+
+
+def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None, Objective | None]:
+    """The optimum of a much smaller problem, if there is one, and the sample that it came from."""
+    rows, coefficients = objective.source.rows, objective.columns * objective.outputs
+    size, inner = rows * _SAMPLE_SHARE, replace(settings, solver="auto", report=None)
+    if (
+        size >= _SAMPLE_ROWS_PER_COEFFICIENT * coefficients
+        and objective.pass_work > _SAMPLED_PASS_WORK
+    ):
+        sample = objective.sample(size, settings.seed)
+        # The sample's optimum is off by coefficients / (2 size) anyway.
+        tolerance = 0.1 * coefficients / (2 * size)
+        inner = replace(inner, tolerance=tolerance, max_iter=_SAMPLE_ITERATIONS)
+        return _minimise(sample, inner, None, rough=True).coef, sample
+    if (
+        objective.columns > 1.5 * (rows + 1)
+        and row_space_work(objective) < _ROW_SPACE_PASSES * objective.pass_work
+    ):
+        reduced, expand = row_space(objective)
+        inner = replace(inner, tolerance=_FINEST_TOLERANCE, max_iter=200)
+        objective.single = False
+        return expand(_minimise(reduced, inner, None, rough=True).coef), None
+    return None, None
+
+
+def _first_point(objective: Objective, start: Array | None) -> Point:
+    null_coef, null_value = objective.null_model()
+    for coef in ([] if start is None else [start]) + [null_coef, null_coef]:
+        point = objective.evaluate(coef)
+        # NaN or infinity anywhere in X shows in the gradient.
+        if math.isfinite(point.value + point.gradient.sum()):
+            if coef is null_coef or point.value <= null_value:
+                return point
+        elif coef is null_coef and not objective.single:
+            break
+        else:
+            objective.single = False
+    raise NotFiniteError
+
+
+def _method(objective: Objective, sample: Objective | None, settings: Settings) -> Method:
+    exact, solver, passes = exact_rung(objective), settings.solver, objective.pass_work
+    kind: type[Method] = Newton
+    sampled = solver == "auto" and sample is not None
+    if exact and exact.work <= _EXACT_PASSES[solver] * passes and not sampled:
+        ladder = [exact]
+    else:
+        ladder = rungs(objective, sample)
+        # On the diagonal alone, conjugate gradients do better than L-BFGS.
+        in_reach = any(r.kind is not Diagonal and r.work < _MATRIX_PASSES * passes for r in ladder)
+        if solver == "lbfgs" or (solver == "auto" and in_reach):
+            kind = Lbfgs
+    tolerance = settings.tolerance
+    return kind(objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance)

@@ -1,0 +1,21 @@
+"""What every solver returns."""
+
+import enum
+from dataclasses import dataclass
+
+from .._kernels.arrays import Array
+
+
+class Status(enum.Enum):
+    CONVERGED = enum.auto()
+    SEPARATED = enum.auto()  # the objective has no minimum
+    OUT_OF_ITERATIONS = enum.auto()
+    STALLED = enum.auto()  # no step lowers the objective, on the best curvature there is
+
+
+@dataclass(frozen=True)
+class Result:
+    coef: Array
+    status: Status
+    gap: float  # the last estimate
+    values: list[float]  # the objective after each iteration

@@ -1,0 +1,73 @@
+"""The approximations of the Hessian that are worth using on an objective, in rising order."""
+
+import math
+from typing import NamedTuple
+
+from .._objective.curvature import MAX_ENTRIES, Curvature
+from .._objective.diagonal import Diagonal
+from .._objective.grams import Sampling
+from .._objective.hessian import Blocks, Full
+from .._objective.kronecker import Kronecker
+from .._objective.objective import Objective
+
+NEGLIGIBLE_WORK = 2e6
+
+_ROWS_PER_COLUMN = 8  # the least sample from which a Gram matrix is of use
+_FIRST_BUILD_PASSES = 14  # about what the diagonal needs even on uncorrelated columns
+_LEAST_SAVING = 1.5  # a rung must be this much cheaper than every better one
+
+
+class Rung(NamedTuple):
+    kind: type[Curvature]
+    objective: Objective  # the whole, or a sample that stands in for it
+    rows: float  # drawn from that for each Gram matrix
+    work: float
+
+
+def _rung(kind: type[Curvature], objective: Objective, rows: float) -> Rung:
+    rows = rows if rows < objective.source.rows / 2 else math.inf
+    work = kind.work(objective, Sampling(rows, single=objective.penalty > 0))
+    return Rung(kind, objective, rows, work)
+
+
+def exact_rung(objective: Objective) -> Rung | None:
+    """The Hessian itself, unless it is too large to form."""
+    return _rung(Full, objective, math.inf) if Full.entries(objective) <= MAX_ENTRIES else None
+
+
+def _balanced(kind: type[Curvature], objective: Objective, pass_work: float) -> Rung:
+    """The rung whose sample costs up to half as much as a pass, or as the rest of the build."""
+    rung = _rung(kind, objective, _ROWS_PER_COLUMN * objective.columns)
+    fixed = _rung(kind, objective, 0).work
+    while rung.rows < math.inf:
+        larger = _rung(kind, objective, 2 * rung.rows)
+        if larger.work - fixed > max(fixed, pass_work) / 2:
+            break
+        rung = larger
+    return rung
+
+
+def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
+    """From the best rung that is cheap enough to start on, to the best that fits in memory."""
+    kinds: list[type[Curvature]] = [Diagonal, Kronecker, Blocks, Full]
+    kinds = [Diagonal, Full] if objective.outputs == 1 else kinds
+    kinds = [kind for kind in kinds if kind.entries(objective) <= MAX_ENTRIES]
+    ladder = [_balanced(kind, objective, objective.pass_work) for kind in kinds]
+    while kinds[-1] is not Diagonal and ladder[-1].rows < math.inf:
+        ladder.append(_rung(kinds[-1], objective, 4 * ladder[-1].rows))
+    ladder = [
+        rung
+        for index, rung in enumerate(ladder)
+        if all(_LEAST_SAVING * rung.work < better.work for better in ladder[index + 1 :])
+    ]
+    budget = _FIRST_BUILD_PASSES * objective.pass_work + NEGLIGIBLE_WORK
+    while len(ladder) > 1 and ladder[1].work <= budget and ladder[1].kind is not ladder[0].kind:
+        del ladder[0]
+    if sample is None:
+        return ladder
+    stand_ins = [_balanced(kind, sample, objective.pass_work) for kind in kinds[1:]]
+    for stand_in in reversed(stand_ins):
+        if stand_in.work <= budget:
+            as_good = kinds[kinds.index(stand_in.kind) :]
+            return [stand_in, *(rung for rung in ladder if rung.kind in as_good)]
+    return ladder
