@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from .._kernels.arrays import Array
+from .cholesky import Cholesky
 from .grams import Sampling
 from .objective import Objective
 
 MAX_ENTRIES = 1 << 25  # of the matrices of one approximation: 256 MB
+_LOST_PIVOT = 1e-11
 
 
 class Curvature(ABC):
@@ -17,6 +19,7 @@ class Curvature(ABC):
     caution: float  # how far g' P^-1 g may be taken to understate g' H^-1 g
     shelf_life = 1e-3  # the relative fall of the objective after which it counts as stale
     least_pivot = 1.0
+    lost_rank = 0.0  # in columns: directions in which rounding or damping outweighs the curvature
     _flat: tuple[Array, ...]  # indexes the coefficients without curvature
 
     @abstractmethod
@@ -42,6 +45,10 @@ class Curvature(ABC):
 
     def solve_and_bound(self, gradient: Array) -> tuple[Array, float]:
         return self.solve(gradient), self.bound(gradient)
+
+    def _note_pivots(self, cholesky: Cholesky, classes: int) -> None:
+        self.least_pivot = float(cholesky.pivots.min())
+        self.lost_rank = cholesky.lost_rank(_LOST_PIVOT) / classes
 
     def overlooks(self, gradient: Array) -> bool:
         """Whether the gradient points where P has no curvature at all."""

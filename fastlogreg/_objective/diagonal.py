@@ -29,7 +29,9 @@ class Diagonal(Curvature):
         if not np.isfinite(sums.sum()):
             raise NotFiniteError
         first, second = sums[: columns - 1], sums[columns:-1]
-        self._mass, self._penalty = np.maximum(sums[columns - 1], NO_CURVATURE), objective.penalty
+        self._penalty = objective.penalty
+        # An intercept of infinite curvature stays at 0 and centres nothing.
+        self._mass = np.maximum(sums[columns - 1], NO_CURVATURE if objective.intercept else np.inf)
         means = first / self._mass
         first *= means
         second *= 1 + 1e-13  # so that rounding leaves no variance below zero

@@ -29,10 +29,8 @@ class Blocks(Curvature):
         matrices = grams(objective, coef, masses, objective.outputs, sampling)
         add_penalty(matrices, objective.penalty)
         self._cholesky = Cholesky(matrices, objective.source.threads)
-        self.least_pivot, self._flat = (
-            self._cholesky.pivots.min(),
-            np.nonzero(self._cholesky.flat.T),
-        )
+        self._note_pivots(self._cholesky, objective.outputs)
+        self._flat = np.nonzero(self._cholesky.flat.T)
 
     @staticmethod
     def entries(objective: Objective) -> int:
@@ -98,7 +96,7 @@ class Full(Curvature):
         coupling = np.eye(count) - (1 / outputs if outputs > 1 else 0)
         hessian[:, features, :, features] += objective.penalty * coupling
         self._cholesky = Cholesky(hessian.reshape(1, count * columns, count * columns), 1)
-        self.least_pivot = self._cholesky.pivots.min()
+        self._note_pivots(self._cholesky, count)
         flat_outputs, flat_columns = np.nonzero(self._cholesky.flat.reshape(count, columns))
         self._flat = (flat_columns, self._free[flat_outputs])
 
@@ -117,11 +115,3 @@ class Full(Curvature):
         step, flattened = np.zeros_like(gradient), gradient.T[self._free].reshape(1, -1)
         step.T[self._free] = self._cholesky.solve(flattened).reshape(-1, len(step))
         return centre_classes(step)
-
-    def has_lost_rank(self, objective: Objective, coef: Array) -> bool:
-        """Whether some direction moves only rows whose curvature has vanished."""
-        lost = self._cholesky.lost_rank(1e-11)
-        if not lost:
-            return False
-        gram = grams(objective, coef, lambda _, weights: [(weights, 1.0)], 1, Sampling())
-        return lost > len(self._free) * Cholesky(gram, 1).lost_rank(1e-8)

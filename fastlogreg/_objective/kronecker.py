@@ -36,7 +36,8 @@ class Kronecker(Curvature):
         self._unused = np.flatnonzero(matrix[0].diagonal() == 0)
         add_penalty(matrix, objective.penalty)
         cholesky = Cholesky(matrix, 1)
-        self.least_pivot, self._flat = cholesky.pivots.min(), np.nonzero(cholesky.flat[0])
+        self._note_pivots(cholesky, 1)
+        self._flat = np.nonzero(cholesky.flat[0])
 
         def decompose(_: int) -> None:
             # In this basis the matrix is I, and the penalty's share of it is diagonal too.

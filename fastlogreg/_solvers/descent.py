@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 
 from .._objective.objective import Point
-from .line_search import line_search, moved, rounding
+from .line_search import full_step, line_search
 from .method import Method, Step
 from .result import Result, Status
 from .stopping import StopRule
 
+_INVISIBLE_GAP = 1e-18  # neither values nor slopes can guide a line search
 _STUMBLE = 0.05  # a step length that shows the curvature to be far too small somewhere
 
 
@@ -25,18 +26,16 @@ def descend(
         if report:
             report(gap)
         if status is Status.CONVERGED:
-            last = moved(method.objective, point, step.direction, 1.0)
-            point = last if last.value <= point.value * (1 + rounding(point)) else point
-        elif status is not None:
-            point = rule.final_point(point, status)
-        elif (far := rule.leap(point, step.direction)) is not None:
-            point = far
-            method.forget()
-            method.ladder.build(point)
-        elif (following := _take_step(method, point, step)) is not None:
-            point = following
-        else:
-            status = Status.STALLED
+            point = full_step(method.objective, point, step.direction) or point
+        elif status is None:
+            if far := rule.leap(point, step.direction):
+                point = far
+                method.ladder.build(point)
+            elif following := _take_step(method, point, step):
+                point = following
+            else:
+                status = rule.stuck()
+        point = rule.final_point(point, status)
         values.append(point.value)
     return Result(point.coef, status or Status.OUT_OF_ITERATIONS, gap, values)
 
@@ -44,14 +43,16 @@ def descend(
 def _take_step(method: Method, point: Point, step: Step) -> Point | None:
     """A lower point. Failing that the same, with better means to go on; None if there are none."""
     objective, ladder = method.objective, method.ladder
+    if step.gap < _INVISIBLE_GAP and (following := full_step(objective, point, step.direction)):
+        return following
     found = line_search(objective, point, step.direction, method.flatness)
     if found is None:
         if objective.single:
             return objective.in_double(point)
         return point if method.forget() | ladder.climb(point) else None
     lower, length = found
-    method.learn(point, lower)
     if length < _STUMBLE:
         method.forget()
         ladder.stumble(lower)
+    method.learn(point, lower)
     return lower

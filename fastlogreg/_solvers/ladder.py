@@ -103,9 +103,13 @@ class Ladder:
         self._progress: list[tuple[float, float]] = []  # work and log gap, on this rung
 
     def stumble(self, point: Point) -> None:
-        """A step was far too long. If a sample stood in for the data, it missed some rows."""
-        if self.rung.objective is not self._objective:
+        """A step was far too long. The curvature missed some rows, or they have woken since."""
+        work = self._objective.work
+        affordable = len(self._rungs) > 1 and work - self._arrival > 2 * self._rungs[1].work
+        if affordable or self.rung.objective is not self._objective:
             self.climb(point)
+        elif work - self._built >= self.rung.work / 2:
+            self.build(point)
 
     def confirm(self, point: Point) -> bool:
         """Build the curvature that may declare convergence, unless that is the current one."""

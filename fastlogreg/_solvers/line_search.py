@@ -1,6 +1,7 @@
 """The line search of every solver: the Wolfe conditions, made safe by convexity."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from .._kernels.arrays import Array
 from .._objective.objective import Objective, Point
 
 _SUFFICIENT_DECREASE = 1e-4
-_TRIALS = 25
+_LEAST_FLATTENING = 0.9  # of the slope, once a trial has gone too far
+_TRIALS = 30
 
 
-def rounding(point: Point) -> float:
+def _rounding(point: Point) -> float:
     """The relative change in the objective's value that may be rounding alone."""
     return 1e-6 if point.single else 1e-12
 
@@ -20,6 +22,18 @@ def moved(objective: Objective, point: Point, direction: Array, length: float) -
     coef = direction * length
     coef += point.coef
     return objective.evaluate(coef)
+
+
+def full_step(objective: Objective, point: Point, direction: Array) -> Point | None:
+    """The end of `direction`, unless the objective is visibly higher there."""
+    end = moved(objective, point, direction, 1.0)
+    return end if end.value <= point.value * (1 + _rounding(point)) else None
+
+
+class _Probe(NamedTuple):
+    length: float
+    value: float
+    slope: float
 
 
 def line_search(
@@ -32,30 +46,52 @@ def line_search(
     initial = float(np.vdot(point.gradient, direction))
     if not -math.inf < initial < 0:
         return None
-    noise = rounding(point) * point.value
+    noise = _rounding(point) * point.value
     length = min(1.0, -4 * point.value / initial)  # the objective cannot fall below zero
-    best, low, low_slope, high, shrink = None, 0.0, initial, math.inf, 0.5
+    best, low, high, failures = None, _Probe(0.0, point.value, initial), None, 0
     for _ in range(_TRIALS):
         trial = moved(objective, point, direction, length)
-        slope, rise = float(np.vdot(trial.gradient, direction)), trial.value - point.value
+        probe = _Probe(length, trial.value, float(np.vdot(trial.gradient, direction)))
+        rise = trial.value - point.value
         # Where values cannot tell two points apart, slopes still can.
         lower = rise <= _SUFFICIENT_DECREASE * length * initial or (
-            rise <= noise and slope < -0.8 * initial
+            rise <= noise and probe.slope < -0.8 * initial
         )
-        if best is not None and not (lower and trial.value <= best[0].value + noise):
-            return best
-        if not lower:
-            # The minimum of the parabola through what is known, but ever bolder after failures.
-            fraction = -initial * length / (2 * (rise - initial * length))
-            fraction = fraction if fraction > 0 else 0.0  # NaN too
-            high, length = length, length * max(min(fraction, shrink), shrink**2 / 25)
-            shrink *= 0.5
-            continue
-        best = trial, length
-        if slope >= flatness * initial or (high < math.inf and slope >= 0.9 * initial):
-            return best
-        # The zero of the slope's secant lies too near, since curvature fades along the way.
-        reach = (length - low) * slope / (low_slope - slope) if slope > low_slope else math.inf
-        low, low_slope = length, slope
-        length = min(length + min(1.5 * reach, 7 * length), math.sqrt(length * high))
+        if lower and trial.value <= low.value + noise:
+            best, previous, low, failures = (trial, length), low, probe, 0
+        else:
+            high, flatness, failures = probe, _LEAST_FLATTENING, failures + 1
+        if low.slope >= flatness * initial:
+            break
+        if high is None:
+            length = _beyond(previous, low)
+        else:
+            length = low.length + (high.length - low.length) * _fraction(low, high, failures)
+            if not low.length < length < high.length:
+                break
     return best
+
+
+def _beyond(previous: _Probe, low: _Probe) -> float:
+    """Past the zero of the slope's secant, which lies too near since curvature fades."""
+    bend = (low.slope - previous.slope) / (low.length - previous.length)
+    return low.length + min(-1.5 * low.slope / bend if bend > 0 else math.inf, 7 * low.length)
+
+
+def _fraction(low: _Probe, high: _Probe, failures: int) -> float:
+    """Where between two probes to look next, after so many trials in a row that went too far.
+
+    An outlier makes a wall: the line is straight up to it, then rises exponentially, then is
+    straight again. The search must end on the wall, or no Hessian will ever know of it.
+    """
+    width, turn = high.length - low.length, high.slope - low.slope
+    excess = high.value - low.value - low.slope * width  # over the tangent at `low`
+    if not (0 < excess < math.inf and 0 < turn < math.inf):
+        return 0.5 if math.isfinite(excess + turn) else 1e-4**failures
+    power = turn * width / excess  # of the excess, as a function of the length
+    if power >= 2:
+        fraction = (-low.slope / turn) ** (1 / (power - 1))
+        return float(min(max(fraction, 1e-3), 1 - 1e-3 * 0.1**failures))
+    corner = max(1 - 1 / power, 1e-8)  # where the two tangents meet
+    parabola = -low.slope * width / (2 * excess)
+    return min(corner, max(parabola, 0.01)) if failures == 1 and not low.length else corner

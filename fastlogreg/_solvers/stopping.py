@@ -6,17 +6,22 @@ And the quadratic model holds only for a step that moves no log-probability far:
 separating direction gives a tiny decrement and a long step, with much or all still to come.
 """
 
+import math
+
+import numpy as np
+
 from .._kernels.arrays import Array
-from .._objective.hessian import Full
 from .._objective.objective import Point
+from .._objective.rank import collinear_columns
 from .line_search import moved
 from .method import Method, Step
 from .result import Status
 
 _SINGLE_GAP = 1e-7  # float32 products are good down to about here
 _TRUSTED_CHANGE = 0.3  # along a separating direction, Newton's step is 1
-_LONG_STEPS = 3  # in a row of iterations, more than quadratic convergence allows
-_LEAP = 256.0
+_LONG_STEPS = 3  # more than quadratic convergence allows
+_LEAPS = (1024.0, 128.0, 16.0)  # the first takes such a row's curvature to 0
+_IDLE_ITERATIONS, _IDLE_GAIN = 100, 1e-12
 _SEPARATED_LOSS = 1e-6  # of the lightest row's weight; a misclassified row costs ln 2
 
 
@@ -24,8 +29,9 @@ class StopRule:
     def __init__(self, method: Method, rough: bool) -> None:
         """A `rough` fit, which only gives a start, takes any estimate at its word."""
         self._method, self._rough = method, rough
-        self._long_steps = 0
-        self._before_leap: Point | None = None
+        self._plateau: Point | None = None  # where steps first stayed long and gained nothing
+        self._long_steps, self._next_leap = 0, _LONG_STEPS
+        self._record, self._idle = math.inf, 0
 
     def next_step(self, point: Point) -> tuple[Point, Step]:
         """The next step, whose gap meets the tolerance only if it is fit to declare that."""
@@ -43,42 +49,53 @@ class StopRule:
 
     def verdict(self, point: Point, step: Step) -> Status | None:
         """How the fit ends with this step, or None if it goes on."""
-        method, objective, ladder = self._method, self._method.objective, self._method.ladder
+        method, objective = self._method, self._method.objective
         if not objective.penalty and point.value < _SEPARATED_LOSS * objective.least_weight:
             return Status.SEPARATED
-        if step.gap > method.tolerance:
+        if self._plateau and point.value < self._plateau.value * (1 - 2 * method.tolerance):
+            self._plateau, self._long_steps, self._next_leap = None, 0, _LONG_STEPS
+        if step.gap <= method.tolerance:
+            if self._rough or step.proven:
+                return Status.CONVERGED
+            change = method.ladder.rung.objective.largest_change(step.direction, point.coef)
+            if change >= _TRUSTED_CHANGE:
+                self._plateau, self._long_steps = self._plateau or point, self._long_steps + 1
+                method.forget()
+            elif status := self._verdict_at_rest(point):
+                return status
+        self._idle += 1
+        if point.value < self._record * (1 - _IDLE_GAIN):
+            self._record, self._idle = point.value, 0
+        return self.stuck() if self._idle > _IDLE_ITERATIONS else None
+
+    def _verdict_at_rest(self, point: Point) -> Status | None:
+        """The step is short and gains nothing, but the curvature may be blind to a direction."""
+        method, objective, ladder = self._method, self._method.objective, self._method.ladder
+        lost = ladder.curvature.lost_rank
+        blind = lost > 0 and lost > collinear_columns(objective)
+        if objective.penalty:  # which bounds the curvature from below
+            bound = np.vdot(point.gradient, point.gradient) / (2 * objective.penalty)
+            blind = blind and bound > method.tolerance * point.value
+        elif self._plateau and (blind or not ladder.is_exact):
+            return Status.SEPARATED
+        if blind:
+            ladder.climb(point)
             return None
-        if self._rough or step.proven:
-            return Status.CONVERGED
-        leapt = self._before_leap
-        if leapt is not None and point.value >= leapt.value * (1 - 2 * method.tolerance):
-            return Status.CONVERGED if objective.penalty else Status.SEPARATED
-        if ladder.rung.objective.largest_change(step.direction, point.coef) >= _TRUSTED_CHANGE:
-            self._long_steps += 1
-            return None
-        if not objective.penalty and ladder.is_exact:
-            assert isinstance(ladder.curvature, Full)
-            if ladder.curvature.has_lost_rank(objective, point.coef):
-                return Status.SEPARATED
         return Status.CONVERGED
+
+    def stuck(self) -> Status:
+        """How a fit ends that cannot get any further."""
+        separated = self._plateau and not self._method.objective.penalty
+        return Status.SEPARATED if separated else Status.STALLED
 
     def leap(self, point: Point, direction: Array) -> Point | None:
         """If steps stay long and gain nothing, go far along one to see whether that ever ends."""
-        if self._long_steps < _LONG_STEPS:
+        if self._long_steps < self._next_leap:
             return None
-        method, length = self._method, _LEAP
-        self._long_steps, self._before_leap = 0, point
-        while length >= 1:
-            trial = moved(method.objective, point, direction, length)
-            if trial.value <= point.value * (1 + method.tolerance):
-                return trial
-            length /= 4
-        return point
+        self._next_leap *= 3  # leaves time to come to rest, if the plateau has an end
+        trials = (moved(self._method.objective, point, direction, length) for length in _LEAPS)
+        return next((trial for trial in trials if trial.value <= point.value * (1 + 1e-15)), None)
 
-    def final_point(self, point: Point, status: Status) -> Point:
-        """Under separation the leap gained nothing, and its coefficients are needlessly large."""
-        leapt = self._before_leap
-        useless = leapt is not None and point.value >= leapt.value * (
-            1 - 2 * self._method.tolerance
-        )
-        return leapt if leapt is not None and useless and status is Status.SEPARATED else point
+    def final_point(self, point: Point, status: Status | None) -> Point:
+        """Under separation, steps on the plateau only made the coefficients needlessly large."""
+        return self._plateau if self._plateau and status is Status.SEPARATED else point

@@ -1,0 +1,27 @@
+"""Collinear columns: the one harmless cause of a singular Hessian."""
+
+import numpy as np
+
+from .._data.source import Part
+from .._kernels.arrays import Array
+from .._kernels.updates import mirror_upper
+from .cholesky import Cholesky
+from .grams import Sampling, gram_work
+from .objective import Objective
+
+_COLLINEAR_PIVOT = 1e-8
+
+
+def collinear_columns(objective: Objective) -> int:
+    """How many columns depend on the others. Rows are scaled alike, so that no outlier decides."""
+    source, columns = objective.source, objective.columns
+
+    def add(part: Part, out: Array) -> None:
+        block = part.block
+        weights = (part.weights > 0) / (1 + block.squared().forward(np.ones((columns, 1)))[0])
+        block.add_gram(np.arange(block.rows), weights, block.gram_tile(False), out)
+
+    work = gram_work(objective, 1, 1, Sampling()) * source.threads
+    gram = source.sum(add, (columns, source.parts[0].block.gram_width), work)[0][None]
+    mirror_upper(gram)
+    return Cholesky(gram[:, :, :columns], 1).lost_rank(_COLLINEAR_PIVOT)
