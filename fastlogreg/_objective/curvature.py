@@ -8,6 +8,7 @@ from .._kernels.arrays import Array
 from .cholesky import Cholesky
 from .grams import Sampling
 from .objective import Objective
+from .rank import collinear_columns
 
 MAX_ENTRIES = 1 << 25  # of the matrices of one approximation: 256 MB
 _LOST_PIVOT = 1e-11
@@ -17,9 +18,10 @@ class Curvature(ABC):
     """An approximation P of the Hessian H at some coefficients."""
 
     caution: float  # how far g' P^-1 g may be taken to understate g' H^-1 g
+    final_doubt = 1.0  # a further factor on that, before it may declare convergence
     shelf_life = 1e-3  # the relative fall of the objective after which it counts as stale
     least_pivot = 1.0
-    lost_rank = 0.0  # in columns: directions in which rounding or damping outweighs the curvature
+    _lost_rank = 0.0  # in columns: directions in which rounding or damping outweighs the curvature
     _flat: tuple[Array, ...]  # indexes the coefficients without curvature
 
     @abstractmethod
@@ -46,9 +48,13 @@ class Curvature(ABC):
     def solve_and_bound(self, gradient: Array) -> tuple[Array, float]:
         return self.solve(gradient), self.bound(gradient)
 
+    def is_blind(self, objective: Objective) -> bool:
+        """Whether rounding hides the curvature along some direction that matters."""
+        return self._lost_rank > 0 and self._lost_rank > collinear_columns(objective)
+
     def _note_pivots(self, cholesky: Cholesky, classes: int) -> None:
         self.least_pivot = float(cholesky.pivots.min())
-        self.lost_rank = cholesky.lost_rank(_LOST_PIVOT) / classes
+        self._lost_rank = cholesky.lost_rank(_LOST_PIVOT) / classes
 
     def overlooks(self, gradient: Array) -> bool:
         """Whether the gradient points where P has no curvature at all."""

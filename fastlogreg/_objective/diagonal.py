@@ -9,12 +9,15 @@ from .cholesky import NO_CURVATURE
 from .curvature import Curvature, class_masses
 from .grams import Sampling
 from .objective import NotFiniteError, Objective, centre_classes
+from .rank import typical_norm
+
+_DWARFING = 1e16  # in squared norm
 
 
 class Diagonal(Curvature):
     """For each class, the diagonal of its Hessian block once the columns are centred."""
 
-    caution, shelf_life = 1e4, 0.3
+    caution, final_doubt, shelf_life = 1e4, 1e6, 0.3
 
     def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
         curvature, (columns, outputs) = objective.curvature(coef), objective.shape
@@ -36,6 +39,7 @@ class Diagonal(Curvature):
         first *= means
         second *= 1 + 1e-13  # so that rounding leaves no variance below zero
         second -= first
+        self._largest = float(second.max())
         self._flat = np.nonzero(second[: 0 if objective.penalty else None] < NO_CURVATURE)
         second += objective.penalty or NO_CURVATURE
         self._means, self._inverse = means.ravel(), np.reciprocal(second).ravel()
@@ -47,6 +51,10 @@ class Diagonal(Curvature):
     @staticmethod
     def work(objective: Objective, sampling: Sampling) -> float:
         return 2.5 * objective.pass_work
+
+    def is_blind(self, objective: Objective) -> bool:
+        """A few rows that dwarf the rest tie columns or classes together, which it cannot see."""
+        return self._largest > _DWARFING and self._largest > _DWARFING * typical_norm(objective)
 
     def solve(self, gradient: Array) -> Array:
         return self.solve_and_bound(gradient)[0]

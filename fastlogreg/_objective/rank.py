@@ -1,4 +1,4 @@
-"""Collinear columns: the one harmless cause of a singular Hessian."""
+"""The data as it looks when no huge row dominates: tells collinear columns from outliers."""
 
 import numpy as np
 
@@ -12,13 +12,25 @@ from .objective import Objective
 _COLLINEAR_PIVOT = 1e-8
 
 
+def _norms(part: Part) -> Array:
+    """1 plus the squared norm of each row."""
+    norms: Array = 1 + part.block.squared().forward(np.ones((part.block.columns, 1)))[0]
+    return norms
+
+
+def typical_norm(objective: Objective) -> float:
+    """The geometric mean of the rows' squared norms."""
+    source = objective.source
+    logs = source.map(lambda part: part.weights @ np.log(_norms(part)), source.pass_work)
+    return float(np.exp(sum(logs)))
+
+
 def collinear_columns(objective: Objective) -> int:
     """How many columns depend on the others. Rows are scaled alike, so that no outlier decides."""
     source, columns = objective.source, objective.columns
 
     def add(part: Part, out: Array) -> None:
-        block = part.block
-        weights = (part.weights > 0) / (1 + block.squared().forward(np.ones((columns, 1)))[0])
+        block, weights = part.block, (part.weights > 0) / _norms(part)
         block.add_gram(np.arange(block.rows), weights, block.gram_tile(False), out)
 
     work = gram_work(objective, 1, 1, Sampling()) * source.threads

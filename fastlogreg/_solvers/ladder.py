@@ -33,6 +33,7 @@ class Ladder:
     ) -> None:
         self._objective, self._tolerance, self._seed = objective, tolerance, seed
         self._step_to(rungs)
+        self._confirming = False
         self._single = objective.tolerates_single and not self.is_exact
 
     @property
@@ -43,6 +44,11 @@ class Ladder:
     def is_exact(self) -> bool:
         kind, objective, rows, _ = self.rung
         return kind is Full and objective is self._objective and rows == math.inf
+
+    @property
+    def caution(self) -> float:
+        """The factor by which an estimate on the current curvature may understate the gap."""
+        return self.curvature.caution * (self.curvature.final_doubt if self._confirming else 1)
 
     def is_fresh(self, point: Point) -> bool:
         return self._origin.coef is point.coef
@@ -63,7 +69,7 @@ class Ladder:
     def _remaining_work(self) -> float:
         """The work to the tolerance, at the rate of the later half of the time on this rung."""
         works, logs = zip(*self._progress[-max(len(self._progress) // 2, _EVIDENCE) :], strict=True)
-        to_go = logs[-1] - math.log(self._tolerance / self.curvature.caution)
+        to_go = logs[-1] - math.log(self._tolerance / self.caution)
         if works[0] == works[-1] or to_go <= 0:
             return 0.0
         rate, horizon = (
@@ -112,13 +118,14 @@ class Ladder:
             self.build(point)
 
     def confirm(self, point: Point) -> bool:
-        """Build the curvature that may declare convergence, unless that is the current one."""
+        """Turn to the curvature and caution that may declare convergence; False if unchanged."""
+        caution, self._confirming = self.caution, True
         # Without a penalty only the exact Hessian can rule out separation, so it is worth more.
         budget = self._objective.work * (0.25 if self._objective.penalty else 20) + NEGLIGIBLE_WORK
         if len(self._rungs) > 1 and self._rungs[-1].work <= budget:
             self._step_to(self._rungs[-1:])
         elif self.is_fresh(point) or self._still_holds(point):
-            return False
+            return self.caution != caution
         return self.build(point)
 
     def _still_holds(self, point: Point) -> bool:

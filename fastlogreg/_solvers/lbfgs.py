@@ -33,7 +33,7 @@ class Lbfgs(Method):
 
     def advance(self, point: Point) -> Step:
         step = self.propose(point)
-        gap = step.gap / self.ladder.curvature.caution
+        gap = step.gap / self.ladder.caution
         if step.proven or not self.ladder.review(point, gap):
             return step
         if gap > _QUADRATIC_GAP:
@@ -69,4 +69,4 @@ class Lbfgs(Method):
         decrement = abs(float(np.vdot(point.gradient, direction)))
         near = decrement <= 2 * self.tolerance * point.value
         bound = curvature.bound(point.gradient) if near else math.inf
-        return self._step(point, direction, curvature.caution * decrement, bound)
+        return self._step(point, direction, self.ladder.caution * decrement, bound)

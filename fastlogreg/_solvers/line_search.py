@@ -88,10 +88,12 @@ def _fraction(low: _Probe, high: _Probe, failures: int) -> float:
     excess = high.value - low.value - low.slope * width  # over the tangent at `low`
     if not (0 < excess < math.inf and 0 < turn < math.inf):
         return 0.5 if math.isfinite(excess + turn) else 1e-4**failures
-    power = turn * width / excess  # of the excess, as a function of the length
-    if power >= 2:
-        fraction = (-low.slope / turn) ** (1 / (power - 1))
-        return float(min(max(fraction, 1e-3), 1 - 1e-3 * 0.1**failures))
+    power = max(turn * width / excess, 1.0)  # of the excess, as a function of the length
     corner = max(1 - 1 / power, 1e-8)  # where the two tangents meet
-    parabola = -low.slope * width / (2 * excess)
-    return min(corner, max(parabola, 0.01)) if failures == 1 and not low.length else corner
+    if failures == 0:
+        return corner
+    if power < 2:
+        parabola = -low.slope * width / (2 * excess)
+        return min(corner, max(parabola, 0.01)) if failures == 1 and not low.length else corner
+    minimum = (-low.slope / turn) ** (1 / (power - 1))
+    return float(min(max(minimum, 0.5 if low.length else 1e-3), 1 - 1e-3 * 0.1**failures))

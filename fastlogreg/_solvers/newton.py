@@ -50,7 +50,7 @@ class Newton(Method):
         )
         direction = np.zeros_like(residual)
         size, found = float(np.vdot(residual, search)), 0.0
-        rest = curvature.caution * abs(size)
+        rest = self.ladder.caution * abs(size)
         for _ in range(_SINGLE_PRODUCTS if objective.single else _MAX_PRODUCTS):
             product = objective.hessian_product(point.coef, search)
             bend = float(np.vdot(search, product))
@@ -63,7 +63,7 @@ class Newton(Method):
             found += length * size
             following, bound = curvature.solve_and_bound(residual)
             previous, size = size, float(np.vdot(residual, following))
-            rest = min(curvature.caution * abs(size), bound)
+            rest = min(self.ladder.caution * abs(size), bound)
             # Solve only as exactly as the quadratic model deserves, which grows near the optimum.
             forcing = min(0.1, math.sqrt(found / point.value))
             if rest <= enough / 2 or (size <= forcing * found and found > enough):

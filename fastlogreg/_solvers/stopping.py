@@ -12,7 +12,6 @@ import numpy as np
 
 from .._kernels.arrays import Array
 from .._objective.objective import Point
-from .._objective.rank import collinear_columns
 from .line_search import moved
 from .method import Method, Step
 from .result import Status
@@ -71,12 +70,12 @@ class StopRule:
     def _verdict_at_rest(self, point: Point) -> Status | None:
         """The step is short and gains nothing, but the curvature may be blind to a direction."""
         method, objective, ladder = self._method, self._method.objective, self._method.ladder
-        lost = ladder.curvature.lost_rank
-        blind = lost > 0 and lost > collinear_columns(objective)
-        if objective.penalty:  # which bounds the curvature from below
-            bound = np.vdot(point.gradient, point.gradient) / (2 * objective.penalty)
-            blind = blind and bound > method.tolerance * point.value
-        elif self._plateau and (blind or not ladder.is_exact):
+        # The penalty alone bounds the curvature from below.
+        enough = 2 * objective.penalty * method.tolerance * point.value
+        if objective.penalty and np.vdot(point.gradient, point.gradient) <= enough:
+            return Status.CONVERGED
+        blind = ladder.curvature.is_blind(objective)
+        if not objective.penalty and self._plateau and (blind or not ladder.is_exact):
             return Status.SEPARATED
         if blind:
             ladder.climb(point)
