@@ -59,7 +59,7 @@ class Block(ABC):
         """The row, column and value of the first entry of X that is NaN or exceeds `limit`."""
 
     @abstractmethod
-    def _kernel_rows(self) -> Rows: ...
+    def kernel_rows(self) -> Rows: ...
 
     def cuts(self, count: int) -> list[int]:
         """Rising row numbers from 0 to `rows` that make at most `count` runs of equal work."""
@@ -90,7 +90,7 @@ class Block(ABC):
     def add_gram(self, chosen: Array, weights: Array, tile: Array, out: Array) -> None:
         """Add X[chosen].T @ diag(weights) @ X[chosen] to the upper triangle of `out`."""
         band = (4 if self.columns > 128 else 2) * VECTOR_BYTES // tile.itemsize
-        add_gram(self._kernel_rows(), chosen, weights, self.columns, band, tile, out)
+        add_gram(self.kernel_rows(), chosen, weights, self.columns, band, tile, out)
 
 
 def typical_rows(weights: Array) -> Array:

@@ -37,7 +37,7 @@ class DenseBlock(Block):
     def _column_major(self) -> bool:
         return not self.X.flags.c_contiguous and abs(self.X.strides[0]) < abs(self.X.strides[1])
 
-    def _kernel_rows(self) -> RowMajor | ColumnMajor:
+    def kernel_rows(self) -> RowMajor | ColumnMajor:
         layout = ColumnMajor if self._column_major else RowMajor
         return layout(self.X, self.first, self.centre, self.squares)
 
@@ -61,7 +61,7 @@ class DenseBlock(Block):
         staged_coef[:, : len(coef)] = coef.T
         staged_gradient = aligned_zeros(gradient.shape[1], width)
         tile = self._tile(max(coef.shape[1], gradient.shape[1]), dtype)
-        value = sweep(self._kernel_rows(), self.rows, loss, staged_coef, tile, staged_gradient)
+        value = sweep(self.kernel_rows(), self.rows, loss, staged_coef, tile, staged_gradient)
         gradient += staged_gradient[:, : len(gradient)].T
         return value
 

@@ -41,7 +41,7 @@ class SparseBlock(Block):
         parts = (self.values, self.indices, self.indptr - self.indptr[0])
         return csr_array(parts, shape=(self.rows, self.columns - 1))
 
-    def _kernel_rows(self) -> Compressed:
+    def kernel_rows(self) -> Compressed:
         return Compressed(self.values, self.indices, self.indptr, self.columns - 1, self.constant)
 
     def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
@@ -50,7 +50,7 @@ class SparseBlock(Block):
         scores = aligned_zeros(classes, height)
         by_row = aligned_zeros(height, padded(classes, 8) if classes > 1 else 1)
         tile = Tile(by_row, scores, scores)
-        return sweep(self._kernel_rows(), self.rows, loss, coef, tile, gradient)
+        return sweep(self.kernel_rows(), self.rows, loss, coef, tile, gradient)
 
     def pass_work(self, classes: int) -> float:
         entries = len(self.values) + _ROW_ENTRIES * self.rows

@@ -1,6 +1,6 @@
 """Training data as an objective, and the way between its coefficients and the model's.
 
-The objective sees centred columns and only the classes that have weight.
+The objective sees centred and perhaps merged columns, and only the classes that have weight.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._data.block import Block, typical_rows
+from .._data.merging import merge_rare_columns
 from .._data.source import Source
 from .._kernels.arrays import Array
 from .._objective.objective import Objective, centre_classes
@@ -26,6 +27,7 @@ class Problem:
     classes: Array
     weighted: Array  # which classes have any weight
     centre: Array
+    basis: Any  # the sparse map from merged columns' coefficients to the model's, or None
     observations: float
 
     @classmethod
@@ -63,14 +65,15 @@ class Problem:
         centre = np.zeros(block.columns - 1)
         if intercept:
             block, centre = block.centred(typical_rows(weights))
-        source = Source.of(block, codes, weights, outputs, threads)
         penalty = min(1 / float(C) / total, 1e280)
+        block, basis = merge_rare_columns(block, outputs) if penalty else (block, None)
+        source = Source.of(block, codes, weights, outputs, threads)
         objective = Objective(source, penalty, intercept, totals[weighted] / total)
-        return cls(objective, classes, weighted, centre, max(total, block.rows))
+        return cls(objective, classes, weighted, centre, basis, max(total, block.rows))
 
     def to_model(self, solution: Array) -> tuple[Array, Array]:
         """`coef_` and `intercept_`."""
-        solution = solution.copy()
+        solution = solution.copy() if self.basis is None else self.basis @ solution
         solution[-1] -= self.centre @ solution[:-1]
         if len(self.classes) > 2:
             if solution.shape[1] == 1:
@@ -89,6 +92,8 @@ class Problem:
             if self.objective.outputs == 1:
                 solution = 2 * solution[:, 1:]
         solution[-1] = (solution[-1] + self.centre @ solution[:-1]) * self.objective.intercept
+        if self.basis is not None:
+            solution = self.basis.T @ solution
         return np.ascontiguousarray(solution, np.float64)
 
 

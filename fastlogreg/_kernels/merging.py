@@ -1,0 +1,54 @@
+"""Merging the columns of a CSR matrix that only one row uses; see `_data/merging.py`."""
+
+import math
+
+import numpy as np
+
+from .arrays import Array
+from .jit import kernel
+from .sparse import Compressed
+
+EMPTY, PRIVATE, SHARED = -1, -2, -3  # what a column is, until it has its place
+
+
+@kernel
+def classify_columns(indices: Array, kinds: Array) -> None:
+    """Turn `kinds`, all EMPTY at first, to PRIVATE for one stored entry and SHARED for more."""
+    for entry in range(len(indices)):
+        column = np.uint64(indices[entry])
+        kinds[column] -= kinds[column] > SHARED
+
+
+@kernel
+def merge_private(rows: Compressed, places: Array, out: Compressed) -> int:
+    """Write the merged matrix to `out`, and return its number of columns.
+
+    `places` holds the kinds, and gets each used column's place in `out`, in order of first use.
+    Each row opens a column for its private entries. `out` needs room for one spare entry.
+    """
+    columns = written = 0
+    for row in range(len(rows.indptr) - 1):
+        first, last = np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])
+        own, private, squares = columns, 0, 0.0
+        columns += 1
+        for entry in range(first, last):
+            column, value = np.uint64(rows.indices[entry]), np.float64(rows.values[entry])
+            place = places[column]
+            # Arithmetic in place of branches, which could not be predicted.
+            is_private, is_new = place == PRIVATE, place == SHARED
+            place += is_private * (own - PRIVATE) + is_new * (columns - SHARED)
+            places[column] = out.indices[written] = place
+            out.values[written] = value
+            columns, written = columns + is_new, written + 1 - is_private
+            private, squares = private + is_private, squares + is_private * value * value
+        out.indices[written], out.values[written] = own, math.sqrt(squares)
+        written += private > 0
+        out.indptr[row + 1] = written
+    return columns
+
+
+@kernel
+def note_values(rows: Compressed, out: Array) -> None:
+    """Give each used column one of its values: for a private column, the only one."""
+    for entry in range(len(rows.indices)):
+        out[np.uint64(rows.indices[entry])] = rows.values[entry]
