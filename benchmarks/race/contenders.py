@@ -1,0 +1,87 @@
+"""Each library as a function from (X, y, tol) to (coef, intercept), for the objective at C=1."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+OURS = "fastlogreg"
+_ITERATIONS = 100_000  # so that only the tolerance or the clock stops a peer
+
+Fit = Callable[[Any, Any, float], tuple[Any, Any]]
+
+
+class Contender(NamedTuple):
+    fit: Fit
+    softmax: bool = True
+    most_coefficients: float = np.inf  # for those that form the Hessian
+
+    def can_fit(self, columns: int, classes: int) -> bool:
+        outputs = classes if classes > 2 else 1
+        return (self.softmax or outputs == 1) and columns * outputs <= self.most_coefficients
+
+
+def _fitted(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
+    model.fit(X, y)
+    return model.coef_, model.intercept_
+
+
+def _ours(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+    from fastlogreg import LogisticRegression
+
+    return _fitted(LogisticRegression(tol=tol), X, y)
+
+
+def _sklearn(solver: str, X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+    from sklearn.linear_model import LogisticRegression
+
+    return _fitted(LogisticRegression(solver=solver, tol=tol, max_iter=_ITERATIONS), X, y)
+
+
+def _intelex(solver: str, X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+    from sklearnex.linear_model import LogisticRegression
+
+    return _fitted(LogisticRegression(solver=solver, tol=tol, max_iter=_ITERATIONS), X, y)
+
+
+def _glum(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+    from glum import GeneralizedLinearRegressor
+
+    model = GeneralizedLinearRegressor(
+        family="binomial", alpha=1 / len(y), l1_ratio=0, gradient_tol=tol, max_iter=_ITERATIONS
+    )
+    return _fitted(model, X, y)
+
+
+def _skglm(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+    from skglm import SparseLogisticRegression
+
+    model = SparseLogisticRegression(alpha=1 / len(y), l1_ratio=0, tol=tol, max_iter=1000)
+    return _fitted(model, X, y)
+
+
+def _liblinear(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+    from liblinear.liblinearutil import train
+    from scipy.sparse import csr_matrix
+
+    model = train(y.astype(float), csr_matrix(X), f"-s 0 -B 1 -R -q -e {tol}")  # -R: free intercept
+    weights = np.ctypeslib.as_array(model.w, (X.shape[1] + 1,))
+    weights = weights * (1 if model.get_labels()[0] == 1 else -1)
+    return weights[:-1], weights[-1]
+
+
+# The usual winners come first, because the best time so far cuts the others short.
+CONTENDERS = {
+    OURS: Contender(_ours),
+    "scikit-learn newton-cg": Contender(partial(_sklearn, "newton-cg")),
+    "scikit-learn newton-cholesky": Contender(partial(_sklearn, "newton-cholesky"), True, 10_000),
+    "intelex lbfgs": Contender(partial(_intelex, "lbfgs")),
+    "intelex newton-cg": Contender(partial(_intelex, "newton-cg")),
+    "scikit-learn lbfgs": Contender(partial(_sklearn, "lbfgs")),
+    "scikit-learn sag": Contender(partial(_sklearn, "sag")),
+    "scikit-learn saga": Contender(partial(_sklearn, "saga")),
+    "glum": Contender(_glum, False, 25_000),
+    "skglm": Contender(_skglm, False),
+    "LIBLINEAR": Contender(_liblinear, False),
+}
