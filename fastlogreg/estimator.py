@@ -216,7 +216,8 @@ def _warn(problem: Problem, result: Result) -> None:
     messages = {
         Status.SEPARATED: (
             "The classes are separated, wholly or in part, so without a penalty some coefficients "
-            "have no finite optimum. They were stopped at large values. Use a finite C."
+            "have no finite optimum. They were stopped at large values. Use a finite C, and look "
+            "for extreme values, which can have the same effect."
         ),
         Status.OUT_OF_ITERATIONS: f"The fit stopped {reached}. Raise max_iter, or lower C.",
         Status.STALLED: (

@@ -10,7 +10,7 @@ from .._objective.objective import Objective, Point
 
 _SUFFICIENT_DECREASE = 1e-4
 _LEAST_FLATTENING = 0.9  # of the slope, once a trial has gone too far
-_TRIALS = 30
+_TRIALS = 60  # enough to find the wall of an outlier of 1e150
 
 
 def _rounding(point: Point) -> float:
@@ -54,8 +54,10 @@ def line_search(
         probe = _Probe(length, trial.value, float(np.vdot(trial.gradient, direction)))
         rise = trial.value - point.value
         # Where values cannot tell two points apart, slopes still can.
-        lower = rise <= _SUFFICIENT_DECREASE * length * initial or (
-            rise <= noise and probe.slope < -0.8 * initial
+        lower = (
+            probe.slope < -0.8 * initial
+            if abs(rise) <= noise
+            else rise <= _SUFFICIENT_DECREASE * length * initial
         )
         if lower and trial.value <= low.value + noise:
             best, previous, low, failures = (trial, length), low, probe, 0
@@ -66,7 +68,7 @@ def line_search(
         if high is None:
             length = _beyond(previous, low)
         else:
-            length = low.length + (high.length - low.length) * _fraction(low, high, failures)
+            length = low.length + (high.length - low.length) * _fraction(low, high, failures, noise)
             if not low.length < length < high.length:
                 break
     return best
@@ -78,7 +80,7 @@ def _beyond(previous: _Probe, low: _Probe) -> float:
     return low.length + min(-1.5 * low.slope / bend if bend > 0 else math.inf, 7 * low.length)
 
 
-def _fraction(low: _Probe, high: _Probe, failures: int) -> float:
+def _fraction(low: _Probe, high: _Probe, failures: int, noise: float) -> float:
     """Where between two probes to look next, after so many trials in a row that went too far.
 
     An outlier makes a wall: the line is straight up to it, then rises exponentially, then is
@@ -86,9 +88,11 @@ def _fraction(low: _Probe, high: _Probe, failures: int) -> float:
     """
     width, turn = high.length - low.length, high.slope - low.slope
     excess = high.value - low.value - low.slope * width  # over the tangent at `low`
-    if not (0 < excess < math.inf and 0 < turn < math.inf):
-        return 0.5 if math.isfinite(excess + turn) else 1e-4**failures
-    power = max(turn * width / excess, 1.0)  # of the excess, as a function of the length
+    if not math.isfinite(excess + turn):
+        return 1e-4**failures if failures else 1e-2
+    if turn <= 0:
+        return 0.5
+    power = max(turn * width / excess, 1.0) if excess > noise else 2.0  # excess ~ length^power
     corner = max(1 - 1 / power, 1e-8)  # where the two tangents meet
     if failures == 0:
         return corner

@@ -75,7 +75,7 @@ class StopRule:
         if objective.penalty and np.vdot(point.gradient, point.gradient) <= enough:
             return Status.CONVERGED
         blind = ladder.curvature.is_blind(objective)
-        if not objective.penalty and self._plateau and (blind or not ladder.is_exact):
+        if not objective.penalty and (blind if ladder.is_exact else self._plateau):
             return Status.SEPARATED
         if blind:
             ladder.climb(point)

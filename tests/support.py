@@ -1,0 +1,76 @@
+"""Data and assertions that the tests share."""
+
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from fastlogreg import LogisticRegression
+
+from . import reference
+
+SOLVERS = ["auto", "newton", "lbfgs"]
+
+LAYOUTS = {
+    "row-major": np.ascontiguousarray,
+    "column-major": np.asfortranarray,
+    "strided rows": lambda X: np.repeat(X[::-1], 2, axis=1)[::-1, ::2],
+    "strided columns": lambda X: np.asfortranarray(np.repeat(X, 2, axis=0))[::2],
+    "csr": sparse.csr_array,
+}
+
+
+def make_data(rows=200, columns=5, classes=2, seed=0, signal=1.0):
+    """Normal features, and labels drawn from a softmax of them. Every class occurs."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((rows, columns))
+    y = draw_labels(X, classes, rng, signal)
+    return X, y
+
+
+def draw_labels(X, classes, rng, signal=1.0, bias=0.0):
+    scores = X @ rng.standard_normal((X.shape[1], classes))
+    scores = scores * signal / max(scores.std(), 1e-9) + bias
+    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    y[:classes] = np.arange(classes)
+    return y
+
+
+def theta_of(model):
+    return np.column_stack([model.coef_, model.intercept_])
+
+
+def assert_optimal(model, X, y, weights=None):
+    """The model claims convergence, and its objective is within 1e-7 of the reference's."""
+    X = np.asarray(X.toarray() if sparse.issparse(X) else X, float)
+    centre = np.median(X, axis=0) * model.fit_intercept  # keeps the reference's own rounding small
+    X, theta = X - centre, theta_of(model)
+    theta[:, -1] += model.coef_ @ centre
+    best = reference.optimum(X, y, model.C, weights, model.fit_intercept)
+    value, lowest = (reference.objective(X, y, t, model.C, weights) for t in (theta, best))
+    assert model.converged_
+    assert value <= lowest * (1 + 1e-7)
+    assert model.fit_intercept or not model.intercept_.any()
+
+
+def assert_provably_optimal(model, X, y):
+    """For data too large for the reference: the duality gap bounds the distance by 1e-7."""
+    scores = X @ model.coef_.T + model.intercept_
+    if scores.shape[1] == 1:
+        scores = np.column_stack([np.zeros(len(y)), scores])
+    logs = reference.log_softmax(scores)
+    residuals = (np.exp(logs) - np.eye(scores.shape[1])[y])[:, -len(model.coef_) :]
+    value = -model.C * logs[np.arange(len(y)), y].sum() + (model.coef_**2).sum() / 2
+    slope = model.C * (X.T @ residuals).T + model.coef_
+    assert model.converged_
+    assert (slope**2).sum() / 2 <= 1e-7 * value
+    if model.fit_intercept:
+        assert np.abs(residuals.mean(axis=0)).max() < 1e-5
+
+
+def assert_same_model(model, other, tolerance=1e-7):
+    assert model.coef_.shape == other.coef_.shape
+    assert_allclose(theta_of(model), theta_of(other), rtol=tolerance, atol=tolerance)
+
+
+def fit(X, y, sample_weight=None, **settings):
+    return LogisticRegression(**settings).fit(X, y, sample_weight)

@@ -1,0 +1,99 @@
+"""The kernels that only speed a fit up, whose faults a converged fit would hide."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from fastlogreg._data.source import Part
+from fastlogreg._input.features import as_block
+from fastlogreg._input.problem import Problem
+from fastlogreg._objective.diagonal import Diagonal
+from fastlogreg._objective.grams import Sampling
+from fastlogreg._objective.hessian import Blocks, Full
+from fastlogreg._objective.kronecker import Kronecker
+
+from . import reference
+from .support import LAYOUTS, make_data
+
+shapes = st.tuples(st.integers(40, 300), st.integers(1, 20), st.sampled_from([2, 3, 5, 9, 17]))
+
+
+def setting(shape, scale=0.3, layout="row-major"):
+    """An objective, coefficients, and the reference's gradient and Hessian for them."""
+    X, y = make_data(*shape)
+    problem = Problem.of(as_block(LAYOUTS[layout](X), True), y, None, None, 1.0, True, 1)
+    objective, X = problem.objective, X - problem.centre
+    theta = np.random.default_rng(0).standard_normal(objective.shape[::-1]) * scale
+    theta -= theta.mean(axis=0) * (len(theta) > 1)
+    ridge = np.full(theta.shape, objective.penalty)
+    ridge[:, -1] = 0
+    slope = reference.gradient(X, y, theta) + ridge * theta
+    return objective, theta.T.copy(), slope, reference.hessian(X, y, theta) + np.diag(ridge.ravel())
+
+
+def solved(kind, objective, coef, slope, single=False):
+    return kind(objective, coef, Sampling(single=single)).solve(slope.T.copy()).T
+
+
+def class_blocks(hessian, slope):
+    outputs, size = slope.shape
+    return [hessian.reshape(outputs, size, outputs, size)[k, :, k] for k in range(outputs)]
+
+
+def centred(steps):
+    return steps - np.mean(steps, axis=0) * (len(steps) > 1)
+
+
+@given(shape=shapes, single=st.booleans())
+def test_full_curvature_gives_the_newton_step(shape, single):
+    objective, coef, slope, hessian = setting(shape)
+    step = solved(Full, objective, coef, slope, single)
+    assert_allclose(hessian @ step.ravel(), slope.ravel(), atol=1e-4 if single else 1e-11)
+
+
+@given(shape=shapes.filter(lambda shape: shape[2] > 2))
+def test_kronecker_is_exact_where_probabilities_are_constant(shape):
+    objective, coef, slope, hessian = setting(shape, scale=0)
+    step = solved(Kronecker, objective, coef, slope)
+    assert_allclose(hessian @ step.ravel(), slope.ravel(), atol=1e-11)
+
+
+@given(shape=shapes)
+def test_blocks_solve_each_class_alone(shape):
+    objective, coef, slope, hessian = setting(shape)
+    steps = [
+        np.linalg.solve(*pair) for pair in zip(class_blocks(hessian, slope), slope, strict=True)
+    ]
+    assert_allclose(solved(Blocks, objective, coef, slope), centred(steps), atol=1e-9)
+
+
+@given(shape=shapes, layout=st.sampled_from(["row-major", "csr"]))
+def test_the_diagonal_is_taken_after_centring(shape, layout):
+    objective, coef, slope, hessian = setting(shape, layout=layout)
+    steps = []
+    for block, own_slope in zip(class_blocks(hessian, slope), slope, strict=True):
+        shear = np.eye(len(block))
+        shear[-1, :-1] = -block[-1, :-1] / block[-1, -1]
+        steps.append(shear @ (shear.T @ own_slope / np.diag(shear.T @ block @ shear)))
+    assert_allclose(solved(Diagonal, objective, coef, slope), centred(steps), atol=1e-9)
+
+
+@given(shape=shapes, layout=st.sampled_from(["row-major", "column-major"]))
+def test_float32_passes_are_close(shape, layout):
+    objective, coef, slope, _ = setting(shape, layout=layout)
+    objective.single = True
+    assert_allclose(objective.evaluate(coef).gradient.T, slope, atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [1, 20, 150, 1000])
+def test_row_samples_are_unbiased(size):
+    rng = np.random.default_rng(0)
+    mass, boost = rng.exponential(size=200) * (np.arange(200) % 7 > 0), rng.uniform(1, 2, 200)
+    totals, repeats = np.zeros(200), 4000
+    for seed in range(repeats):
+        rows, weights = Part.draw(None, mass, boost, size, seed * 2654435761)
+        totals[rows] += weights
+    deviation = np.sqrt(mass * 2 * mass.sum() / (size * repeats))
+    assert (np.abs(totals / repeats - mass) <= 5 * deviation).all()
