@@ -8,16 +8,21 @@ Each entry of WORKLOADS returns (X, y) with y coded 0..K-1.
 import gzip
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 from sklearn.feature_extraction.text import TfidfVectorizer
+
+Data = tuple[Any, Any]
 
 FLIGHT_NUMBERS = ["dep_delay", "distance", "sched_dep_time", "sched_arr_time", "day"]
 FLIGHT_CATEGORIES = ["month", "carrier", "origin", "dest"]
 
 
-def objective(X, y, coef, intercept, C=1.0):
+def objective(X: Any, y: Any, coef: Any, intercept: Any, C: float = 1.0) -> float:
     """Penalised mean cross-entropy in float64; one row of `coef` means a binary model."""
     coef = np.atleast_2d(np.asarray(coef, float))
     scores = X.astype(float, copy=False) @ coef.T + np.asarray(intercept, float)
@@ -28,7 +33,14 @@ def objective(X, y, coef, intercept, C=1.0):
     return (loss + (coef**2).sum() / (2 * C)) / len(y)
 
 
-def synthetic(rows, columns, classes, seed, dtype=np.float64, signal=2.0):
+def synthetic(
+    rows: int,
+    columns: int,
+    classes: int,
+    seed: int,
+    dtype: DTypeLike = np.float64,
+    signal: float = 2.0,
+) -> Data:
     """Unit-variance correlated features with a power-law spectrum; labels drawn from a softmax."""
     rng = np.random.default_rng(seed)
     rotation, _ = np.linalg.qr(rng.standard_normal((columns, columns)))
@@ -39,7 +51,7 @@ def synthetic(rows, columns, classes, seed, dtype=np.float64, signal=2.0):
     return X.astype(dtype), (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
 
 
-def wide(rows=500, columns=20_000, seed=3):
+def wide(rows: int = 500, columns: int = 20_000, seed: int = 3) -> Data:
     """Far more columns than rows: twenty shared factors plus noise, as in expression data."""
     rng = np.random.default_rng(seed)
     factors = rng.standard_normal((rows, 20))
@@ -47,7 +59,16 @@ def wide(rows=500, columns=20_000, seed=3):
     return X, (factors[:, :3].sum(axis=1) + rng.logistic(size=rows) > 0).astype(int)
 
 
-def flights():
+def words(rows: int, classes: int, seed: int = 4) -> Data:
+    """Sparse rows of twenty words each, whose frequencies follow Zipf's law."""
+    rng, columns = np.random.default_rng(seed), 10 * rows // classes
+    places = np.repeat(np.arange(rows), 20), (columns ** rng.random(20 * rows)).astype(int) - 1
+    X = csr_array((np.full(20 * rows, 0.2), places), shape=(rows, columns))
+    scores = 3 * X @ rng.standard_normal((columns, classes))
+    return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def flights() -> Data:
     """Did a 2013 New York flight arrive over 15 minutes late? Raw units and one-hot categories."""
     import pandas as pd
 
@@ -57,17 +78,17 @@ def flights():
     return np.ascontiguousarray(X.to_numpy(float)), (table["arr_delay"] > 15).to_numpy(int)
 
 
-def fashion():
+def fashion() -> Data:
     """Fashion-MNIST's training images."""
 
-    def read(part, header):
+    def read(part: str, header: int) -> Any:
         packed = Path(f"/usr/share/datasets/fashion-mnist/train-{part}-ubyte.gz").read_bytes()
         return np.frombuffer(gzip.decompress(packed), np.uint8, offset=header)
 
     return read("images-idx3", 16).reshape(-1, 784) / 255, read("labels-idx1", 8).astype(int)
 
 
-def glosses():
+def glosses() -> Data:
     """WordNet's definitions and the 45 lexicographer files that they belong to."""
     files = [Path(f"/usr/share/wordnet/data.{part}") for part in ("noun", "verb", "adj", "adv")]
     lines = [line for file in files for line in file.read_text().splitlines() if line[0] != " "]
@@ -75,14 +96,14 @@ def glosses():
     return [line.split("|", 1)[1] for line in lines], topics
 
 
-def text():
+def text() -> Data:
     """Does the definition describe an animal, an artifact, a person or a plant?"""
     documents, topic = glosses()
     X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(documents)
     return X, np.isin(topic, (5, 6, 18, 20)).astype(int)
 
 
-def text_multi():
+def text_multi() -> Data:
     documents, topic = glosses()
     return TfidfVectorizer(min_df=2).fit_transform(documents), topic
 

@@ -5,6 +5,7 @@ merge into one column that holds their norm, and empty columns drop out: X = M Q
 orthonormal columns, and the optimum for X is Q times the optimum for M.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,10 @@ def merge_rare_columns(block: Block, outputs: int) -> tuple[Block, Any]:
     values, indices = np.empty(room), np.empty(room, places.dtype)
     indptr = np.zeros_like(block.indptr)
     columns = merge_private(rows, places, Compressed(values, indices, indptr, 0, 0.0))
-    parts = (values[: indptr[-1]], indices[: indptr[-1]], indptr)
-    merged = SparseBlock(*map(read_only, parts), block.rows, columns + 1, block.constant)
+    values, indices = read_only(values[: indptr[-1]]), read_only(indices[: indptr[-1]])
+    merged = replace(
+        block, values=values, indices=indices, indptr=read_only(indptr), columns=columns + 1
+    )
 
     factors, norms = np.zeros(block.columns), np.zeros(columns)
     note_values(rows, factors)

@@ -63,13 +63,10 @@ def _pandas_values(X: Any) -> Array:
         return pandas.api.types.infer_dtype(X.iloc[:, position]) in _NUMERIC_OBJECTS
 
     pandas, dtypes = nw.dependencies.get_pandas(), X.dtypes.tolist()
-    values: Array
     if len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf":
-        values = X.to_numpy()
-    else:
-        _refuse_columns([(X.columns[i], t) for i, t in enumerate(dtypes) if not is_numeric(t, i)])
-        values = X.to_numpy(np.float64, na_value=np.nan)
-    return values
+        return np.asarray(X.to_numpy())
+    _refuse_columns([(X.columns[i], t) for i, t in enumerate(dtypes) if not is_numeric(t, i)])
+    return np.asarray(X.to_numpy(np.float64, na_value=np.nan))
 
 
 def _refuse_columns(columns: list[tuple[Any, Any]]) -> None:
