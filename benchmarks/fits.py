@@ -28,7 +28,8 @@ class Fits:
     param_names = ("workload", "size")
 
     def setup(self, workload: str, size: str) -> None:
-        self.X, self.y = _DATA[workload](_SHRINK[size])
+        self.X, labels = _DATA[workload](_SHRINK[size])
+        self.y = np.unique(labels, return_inverse=True)[1]  # a small size may lack some classes
         self.model = LogisticRegression().fit(self.X, self.y)
         self.model.predict_proba(self.X)
 
