@@ -11,10 +11,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ._data.threads import one_blas_thread, thread_count
-from ._input.columns import COLUMN_ATTRIBUTES, check_column_order, column_labels, describe_columns
+from ._input.columns import (
+    COLUMN_ATTRIBUTES,
+    check_column_order,
+    column_labels,
+    describe_columns,
+    fitted_labels,
+)
 from ._input.features import as_block, explaining_values
+from ._input.keywords import SOLVERS, check_keywords, seed_from
 from ._input.problem import Problem, stack_coefficients
-from ._input.settings import SOLVERS, check_settings, seed_from
 from ._kernels.arrays import Array
 from ._kernels.links import LOG_PROBABILITIES, PROBABILITIES
 from ._objective.scoring import Writer, link, score_rows
@@ -63,7 +69,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     n_iter_ : ndarray of shape (1,)
     converged_ : bool
     loss_curve_ : ndarray of shape (n_iter_[0],)
-        The objective after each iteration, divided by ``C * sum(s)``.
+        After each iteration, the weighted mean loss plus ``|W|^2 / (2 * C * sum(s))``.
     """
 
     def __init__(
@@ -98,7 +104,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to an array, sparse matrix or numeric dataframe. An error changes nothing."""
-        check_settings(self)
+        check_keywords(self)
         block = as_block(X, self.fit_intercept)
         columns = describe_columns(X, block.columns - 1)
         with one_blas_thread(), explaining_values(block, X), np.errstate(all="ignore"):
@@ -143,44 +149,46 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not (self.warm_start and hasattr(self, "coef_") and hasattr(self, "classes_")):
             return None
         same_classes = self.classes_.tolist() == problem.classes.tolist()
-        same_columns = column_labels(X) == getattr(self, "_column_labels", None)
-        if not (same_classes and same_columns and np.shape(self.coef_)[1] == len(problem.centre)):
+        coef = self._checked_coef()
+        same_columns = column_labels(X) == fitted_labels(self)
+        if not (same_classes and same_columns and coef.shape[1] == len(problem.centre)):
             return None
-        return problem.from_model(self._coefficients())
+        return problem.from_model(stack_coefficients(coef, self.intercept_))
 
-    def _coefficients(self) -> Array:
+    def _checked_coef(self) -> Array:
+        """Users may have set `coef_` themselves."""
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
-        coef = stack_coefficients(self.coef_, self.intercept_)
-        if max(coef.shape[1], 2) != len(self.classes_):
-            raise ValueError(f"coef_ has {coef.shape[1]} rows for {len(self.classes_)} classes.")
+        coef = np.atleast_2d(self.coef_)
+        if coef.ndim != 2 or max(len(coef), 2) != len(self.classes_):
+            raise ValueError(f"coef_ has shape {coef.shape} for {len(self.classes_)} classes.")
         return coef
 
     def _score_rows(
         self, X: Any, coef: Array, write: Writer, shape: tuple[int, ...], dtype: type
     ) -> Array:
-        check_column_order(self, X)
         block = as_block(X, intercept=True)
-        if block.columns != len(coef):
+        check_column_order(self, X)
+        if block.columns - 1 != coef.shape[1]:
             raise ValueError(
                 f"X has {block.columns - 1} features, but {type(self).__name__} is expecting "
-                f"{len(coef) - 1} features as input."
+                f"{coef.shape[1]} features as input."
             )
         out: Array = np.empty((block.rows, *shape), dtype)
+        trimmed, used = block.trimmed()
+        stacked = stack_coefficients(coef[:, used], self.intercept_)
         with explaining_values(block, X):
-            return score_rows(block, coef, write, out, thread_count(self.n_jobs))
+            return score_rows(trimmed, stacked, write, out, thread_count(self.n_jobs))
 
     def decision_function(self, X: Any) -> Array:
         """The scores: shape (n_samples,) for two classes, else (n_samples, n_classes)."""
-        coef = self._coefficients()
-        scores = self._score_rows(
-            X, coef, lambda z, out: np.copyto(out, z.T), coef.shape[1:], float
-        )
-        return scores[:, 0] if coef.shape[1] == 1 else scores
+        coef = self._checked_coef()
+        scores = self._score_rows(X, coef, lambda z, out: np.copyto(out, z.T), (len(coef),), float)
+        return scores[:, 0] if len(coef) == 1 else scores
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row."""
-        codes = self._score_rows(X, self._coefficients(), _write_best_class, (), np.intp)
+        codes = self._score_rows(X, self._checked_coef(), _write_best_class, (), np.intp)
         labels: Array = np.asarray(self.classes_)[codes]
         return labels
 
@@ -193,8 +201,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._linked(X, LOG_PROBABILITIES)
 
     def _linked(self, X: Any, kind: int) -> Array:
-        coef = self._coefficients()
-        write = link(kind, binary=coef.shape[1] == 1)
+        coef = self._checked_coef()
+        write = link(kind, binary=len(coef) == 1)
         return self._score_rows(X, coef, write, (len(self.classes_),), float)
 
 

@@ -54,6 +54,12 @@ CONTAINERS = LAYOUTS | {
     "duplicate indices": duplicated,
     "pandas": lambda X: pd.DataFrame(X, columns=NAMES),
     "mixed pandas": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "float32", 2: "Float64"}),
+    "sparse pandas": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+    "partly sparse pandas": lambda X: pd.DataFrame(X).astype(
+        {1: pd.SparseDtype(int, 0), 2: pd.SparseDtype(float, 1), 3: pd.SparseDtype(float)}
+    ),
+    "pandas with a NaN label": lambda X: pd.DataFrame(X, columns=[1, 2, 3, 4, np.nan]),
+    "arrow batch": lambda X: pa.record_batch(list(X.T), NAMES),
     "polars": lambda X: pl.DataFrame(X, NAMES).cast({"a": pl.Int8}),
     "arrow": lambda X: pa.table(list(X.T), NAMES),
 }
@@ -62,6 +68,8 @@ CONTAINERS = LAYOUTS | {
 def contents(X):
     if sparse.issparse(X) and X.format == "csr":
         return pickle.dumps((X.data, X.indices, X.indptr))
+    if isinstance(X, pd.DataFrame):
+        return [column.tolist() for _, column in X.items()]
     return np.asarray(X.toarray() if sparse.issparse(X) else X, float).tobytes()
 
 
@@ -141,6 +149,25 @@ def test_reordered_columns_are_named(names):
     frame = pd.DataFrame(X, columns=names)
     with pytest.raises(ValueError, match=f"column 0 is {names[-1]!r}, not {names[0]!r}"):
         fit(frame, y).predict(frame[names[::-1]])
+
+
+def test_other_frames_with_other_columns():
+    X, y = make_data()
+    batch = pa.record_batch(list(X.T), NAMES)
+    with pytest.raises(ValueError, match="column 0 is 'e', not 'a'"):
+        fit(batch, y).predict(batch.select(NAMES[::-1]))
+    with pytest.raises(ValueError, match="column 0 is 10, not 0"):
+        fit(pd.DataFrame(X), y).predict(pd.DataFrame(X, columns=range(10, 15)))
+
+
+def test_sparse_frames_stay_sparse():
+    frame = pd.get_dummies(pd.DataFrame({"size": 1.0, "city": list("abcd")}), sparse=True)
+    assert len(as_block(frame, True).values) == 8
+
+
+def test_a_missing_value_among_objects_is_named():
+    with pytest.raises(ValueError, match="NaN at row 1, column 0"):
+        fit(np.array([[1], [pd.NA]], object), [0, 1])
 
 
 def test_feature_names_belong_to_the_latest_fit():

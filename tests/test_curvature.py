@@ -11,7 +11,7 @@ from fastlogreg._input.features import as_block
 from fastlogreg._input.problem import Problem
 from fastlogreg._objective.diagonal import Diagonal
 from fastlogreg._objective.grams import Sampling
-from fastlogreg._objective.hessian import Blocks, Full
+from fastlogreg._objective.hessian import ClassBlocks, Full
 from fastlogreg._objective.kronecker import Kronecker
 
 from . import reference
@@ -66,7 +66,7 @@ def test_blocks_solve_each_class_alone(shape):
     steps = [
         np.linalg.solve(*pair) for pair in zip(class_blocks(hessian, slope), slope, strict=True)
     ]
-    assert_allclose(solved(Blocks, objective, coef, slope), centred(steps), atol=1e-9)
+    assert_allclose(solved(ClassBlocks, objective, coef, slope), centred(steps), atol=1e-9)
 
 
 @given(shape=shapes, layout=st.sampled_from(["row-major", "csr"]))

@@ -55,6 +55,15 @@ def test_predictions_match_the_reference(classes, rows, layout):
     assert_array_equal(model.predict(held), scores.argmax(axis=1))
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("entries", [0, 1, 30])
+def test_a_few_entries_of_a_wide_model(classes, entries):
+    model, rng = fit(*make_data(20, 500, classes)), np.random.default_rng(0)
+    X = np.zeros((3, 500))
+    X[rng.integers(3, size=entries), rng.integers(480, 500, entries)] = 2.0
+    assert_allclose(model.predict_proba(LAYOUTS["csr"](X)), model.predict_proba(X), rtol=1e-12)
+
+
 @pytest.mark.parametrize(
     "wrap",
     [

@@ -156,6 +156,18 @@ def test_a_tight_tolerance_on_correlated_float32_ends_promptly(solver, tol):
     assert model.n_iter_[0] < 50
 
 
+@binary_and_softmax
+def test_full_dummies_beside_prices_are_not_separation(classes):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        dummies = np.eye(3)[rng.choice(3, 1000, p=[0.7, 0.2, 0.1])]
+        X, y = (
+            np.column_stack([dummies, rng.lognormal(13, 1, 1000)]),
+            rng.integers(0, classes, 1000),
+        )
+        assert_optimal(fit(X, y, C=np.inf), X, y)
+
+
 def label_is_a_sign(classes):
     X, _ = make_data()
     return X, np.digitize(X[:, 0], [0, 1][: classes - 1])

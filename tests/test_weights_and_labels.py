@@ -48,6 +48,15 @@ def test_class_weights_multiply_sample_weights():
     assert_optimal(model, X, y, weights * (1 + 4 * y))
 
 
+@pytest.mark.parametrize("container", [list, pd.Series, pl.Series, lambda w: pa.chunked_array([w])])
+def test_weights_in_any_container_are_left_alone(container):
+    X, y = make_data()
+    weights = np.linspace(0.5, 2, 200)
+    held = container(weights.copy())
+    assert_same_model(fit(X, y, held), fit(X, y, weights), 0)
+    assert_array_equal(np.asarray(held), weights)
+
+
 def test_balanced_classes_have_equal_total_weight():
     X, y = make_data(classes=3)
     assert_optimal(fit(X, y, class_weight="balanced"), X, y, (200 / 3 / np.bincount(y))[y])
@@ -90,6 +99,11 @@ def test_predict_returns_the_labels_that_were_given(pair, container):
     assert model.score(X, labels) == plain.score(X, y)
 
 
+def test_integers_beyond_64_bits():
+    X, y = make_data()
+    assert fit(X, [2**70 + int(code) for code in y]).classes_.tolist() == [2**70, 2**70 + 1]
+
+
 def test_a_rare_string_label_is_found():
     X, y = make_data(5000)
     labels = np.array(["a", "c"])[y]
@@ -115,7 +129,7 @@ def test_a_column_of_labels_is_a_vector_with_a_warning():
         (pl.Series([0, 1, None, 1]), None, "missing label.*row 2"),
         (np.ma.masked_equal([0, 1, 9, 1], 9), None, "missing label.*row 2"),
         ([0, 1, 0.5, 1], None, r"continuous.*0\.5 at row 2"),
-        ([0, "a", 0, "a"], None, "mixes int and str"),
+        ([0, "a", 0, "a"], None, "int and str, which cannot be sorted"),
         ([0, 1, 0], None, "4 rows and 3 labels"),
         (np.eye(4), None, "1d array"),
         ([0, 1, 0, 1], [1, 1, -1, 1], r"not negative, but is -1\.0 at row 2"),

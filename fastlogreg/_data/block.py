@@ -28,7 +28,7 @@ class Block(ABC):
 
     rows: int
     columns: int  # with the last one
-    multiplies_single = False  # whether `single` makes a pass faster
+    multiplies_single = False  # whether `single` rounds the products of float64 coefficients too
 
     @abstractmethod
     def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
@@ -36,7 +36,11 @@ class Block(ABC):
 
     @abstractmethod
     def pass_work(self, classes: int) -> float:
-        """The work of both products; see `work.py`."""
+        """The work of both products; see `cost.py`."""
+
+    @abstractmethod
+    def gains_from_single(self, classes: int) -> bool:
+        """Whether float32 makes a pass much faster."""
 
     @abstractmethod
     def span(self, start: int, stop: int) -> Self:
@@ -60,6 +64,10 @@ class Block(ABC):
 
     @abstractmethod
     def kernel_rows(self) -> Rows: ...
+
+    def trimmed(self) -> tuple[Self, Array | slice]:
+        """A block with the same scores that needs only some columns' coefficients, and which."""
+        return self, slice(None)
 
     def cuts(self, count: int) -> list[int]:
         """Rising row numbers from 0 to `rows` that make at most `count` runs of equal work."""

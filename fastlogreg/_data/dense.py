@@ -9,7 +9,7 @@ from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.dense import ColumnMajor, RowMajor
 from .._kernels.losses import Loss
 from .._kernels.sweep import sweep
-from . import work
+from . import cost
 from .block import Block, middle
 
 _LEVEL_1_BYTES = 12 << 10  # leaves room for the rows being prefetched
@@ -69,8 +69,11 @@ class DenseBlock(Block):
         return (
             self.rows
             * padded(self.columns, 8)
-            * max(work.READ, work.STAGE + 2 * classes * work.MULTIPLY_ADD)
+            * max(cost.READ, cost.STAGE + 2 * classes * cost.MULTIPLY_ADD)
         )
+
+    def gains_from_single(self, classes: int) -> bool:
+        return classes >= 8  # with fewer, reading X takes the time
 
     def span(self, start: int, stop: int) -> Self:
         return replace(self, first=self.first + start, rows=stop - start)

@@ -15,15 +15,14 @@ from .._kernels.arrays import read_only
 from .._kernels.merging import EMPTY, PRIVATE, SHARED, classify_columns, merge_private, note_values
 from .._kernels.sparse import Compressed
 from .block import Block
-from .sparse import SparseBlock
+from .sparse import CACHED_COEFFICIENTS, SparseBlock
 
-_CACHED_COEFFICIENTS = 1 << 17  # fewer than this stay in cache anyway
 _MOST_KEPT = 0.6  # of the columns, for the copy to pay
 
 
 def merge_rare_columns(block: Block, outputs: int) -> tuple[Block, Any]:
     """M and Q, the intercept's column included; or `block` and None if little would be saved."""
-    if not isinstance(block, SparseBlock) or block.columns * outputs < _CACHED_COEFFICIENTS:
+    if not isinstance(block, SparseBlock) or block.columns * outputs < CACHED_COEFFICIENTS:
         return block, None
     places = np.full(block.columns, EMPTY, np.promote_types(block.indices.dtype, np.int32))
     classify_columns(block.indices, places)

@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from .._kernels.arrays import Array, aligned_zeros
 from .._kernels.sampling import draw
-from . import work as cost
+from . import cost
 from .block import Block
-from .threads import Result, in_lanes, lanes_for, parallel_map
+from .threads import Returned, in_lanes, lanes_for, parallel_map
 
 _PART_WORK = 5e7
 _PART_SCORES = 1 << 21  # bounds whatever a thread holds for each row and class
@@ -77,19 +77,19 @@ class Source:
         lanes = min(lanes_for(work, self.threads), len(self.parts))
         return work / lanes + cost.CALL * len(self.parts)
 
-    def map(self, function: Callable[[Part], Result], work: float) -> list[Result]:
+    def map(self, function: Callable[[Part], Returned], work: float) -> list[Returned]:
         return parallel_map(function, self.parts, self.threads, work)
 
     def sum(
         self,
-        add: Callable[[Part, Array], Result],
+        add: Callable[[Part, Array], Returned],
         shape: tuple[int, int],
         work: float,
         dtype: DTypeLike = np.float64,
-    ) -> tuple[Array, list[Result]]:
+    ) -> tuple[Array, list[Returned]]:
         """The total of what `add(part, out)` adds to `out`, and what it returns for each part."""
 
-        def lane(parts: Iterator[Part]) -> tuple[Array, list[Result]]:
+        def lane(parts: Iterator[Part]) -> tuple[Array, list[Returned]]:
             out = aligned_zeros(*shape, dtype)
             return out, [add(part, out) for part in parts]
 

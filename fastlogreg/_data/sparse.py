@@ -12,8 +12,10 @@ from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.losses import Loss
 from .._kernels.sparse import Compressed
 from .._kernels.sweep import sweep
-from . import work
+from . import cost
 from .block import Block, middle
+
+CACHED_COEFFICIENTS = 1 << 17  # as many as stay in a core's cache
 
 _ROW_ENTRIES = 8  # a row costs as much as this many entries
 _TILE_SCORES = 1024
@@ -54,7 +56,17 @@ class SparseBlock(Block):
 
     def pass_work(self, classes: int) -> float:
         entries = len(self.values) + _ROW_ENTRIES * self.rows
-        return 2 * entries * work.SPARSE_ENTRY * (1 + classes / 10)
+        return 2 * entries * cost.SPARSE_ENTRY * (1 + classes / 10)
+
+    def gains_from_single(self, classes: int) -> bool:
+        return self.columns * classes > CACHED_COEFFICIENTS
+
+    def trimmed(self) -> tuple[Self, Array | slice]:
+        entries = len(self.indices)
+        if not 0 < entries < self.columns // 4:
+            return self, slice(None)
+        own_columns = read_only(np.arange(entries, dtype=self.indptr.dtype))
+        return replace(self, indices=own_columns, columns=entries + 1), self.indices
 
     def cuts(self, count: int) -> list[int]:
         def entries_before(row: int) -> int:

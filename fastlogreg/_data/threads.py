@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from . import work as cost
+from . import cost
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 _WORK_PER_THREAD = 4 * cost.CALL  # less than this does not repay the dispatch
 _UNINTERRUPTED_WORK = 1e8  # more than this leaves the calling thread free to notice Ctrl-C
@@ -89,8 +89,8 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def in_lanes(
-    function: Callable[[Iterator[Any]], Result], items: Sequence[Any], lanes: int, work: float
-) -> list[Result]:
+    function: Callable[[Iterator[Any]], Returned], items: Sequence[Any], lanes: int, work: float
+) -> list[Returned]:
     """Call `function` on each of `lanes` consecutive runs of `items` at once; results in order.
 
     After an error or Ctrl-C the other lanes' iterators end early.
@@ -101,11 +101,11 @@ def in_lanes(
         return [function(iter(items))]
     abandoned = False
 
-    def run(lane: int) -> Result:
+    def run(lane: int) -> Returned:
         share = items[lane * len(items) // lanes : (lane + 1) * len(items) // lanes]
         return function(item for item in share if not abandoned)
 
-    futures: list[Future[Result]] = []
+    futures: list[Future[Returned]] = []
     try:
         context = contextvars.copy_context  # carries NumPy's error state to the workers
         futures += (_process.pool.submit(context().run, run, lane) for lane in range(inline, lanes))
@@ -115,8 +115,8 @@ def in_lanes(
 
 
 def parallel_map(
-    function: Callable[[Any], Result], items: Sequence[Any], threads: int, work: float
-) -> list[Result]:
+    function: Callable[[Any], Returned], items: Sequence[Any], threads: int, work: float
+) -> list[Returned]:
     """[function(item) for item in items], on as many threads as their total `work` repays."""
     lanes = lanes_for(work, threads)
     shares = in_lanes(lambda share: [function(item) for item in share], items, lanes, work)

@@ -18,22 +18,25 @@ from .._kernels.arrays import Array, read_only
 from .._kernels.sparse import DUPLICATES, MALFORMED, inspect_structure
 from .._objective.objective import NotFiniteError
 from .columns import column_labels
+from .frames import as_frame, frame_values
 
 LARGEST_VALUE = 1e150  # its square is still finite
 
 _KERNEL_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
-_NUMERIC_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _FLOATS = (np.float64, np.float32)
 
 
 def as_block(X: Any, intercept: bool) -> Block:
     """Does not look at the values: NaN and infinity show in any pass, see `explaining_values`."""
+    if (frame := as_frame(X)) is not None:
+        X = frame_values(frame)
     if sparse.issparse(X):
         return SparseBlock.of(_as_csr(X), intercept)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan) if np.ma.is_masked(X) else X.data
-    elif not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X):
-        X = _frame_values(X)
+    pandas = nw.dependencies.get_pandas()
+    if pandas and isinstance(X, np.ndarray) and X.dtype == object:  # as `to_numpy` leaves pandas.NA
+        X = np.where(pandas.isna(X), np.nan, X).astype(np.float64)
     if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype in _KERNEL_DTYPES):
         X = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
         if X.dtype.kind in "mM":
@@ -41,42 +44,6 @@ def as_block(X: Any, intercept: bool) -> Block:
         if X.dtype not in _KERNEL_DTYPES:
             X = X.astype(np.float32 if X.dtype.itemsize <= 2 else np.float64)
     return DenseBlock.of(X if X.flags.aligned else X.copy(), intercept)
-
-
-def _frame_values(X: Any) -> Array:
-    """A view if all columns share one NumPy dtype and one block of memory, else a copy."""
-    if nw.dependencies.is_pandas_dataframe(X):  # directly, since narwhals refuses repeated names
-        return _pandas_values(X)
-    frame = nw.from_native(X, eager_only=True)
-    schema = frame.schema
-    _refuse_columns([(n, t) for n, t in schema.items() if not (t.is_numeric() or t == nw.Boolean)])
-    if set(schema.dtypes()) != {nw.Float32}:
-        frame = frame.select(nw.all().cast(nw.Float64))
-    values: Array = frame.to_numpy()
-    return values
-
-
-def _pandas_values(X: Any) -> Array:
-    def is_numeric(dtype: Any, position: int) -> bool:
-        if dtype != np.dtype(object):
-            return dtype.kind in "biuf" or str(dtype).startswith("decimal")
-        return pandas.api.types.infer_dtype(X.iloc[:, position]) in _NUMERIC_OBJECTS
-
-    pandas, dtypes = nw.dependencies.get_pandas(), X.dtypes.tolist()
-    if len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf":
-        return np.asarray(X.to_numpy())
-    _refuse_columns([(X.columns[i], t) for i, t in enumerate(dtypes) if not is_numeric(t, i)])
-    return np.asarray(X.to_numpy(np.float64, na_value=np.nan))
-
-
-def _refuse_columns(columns: list[tuple[Any, Any]]) -> None:
-    if columns:
-        listed = ", ".join(f"{name!r} ({dtype})" for name, dtype in columns[:5])
-        more = f" and {len(columns) - 5} more" if len(columns) > 5 else ""
-        raise ValueError(
-            f"X has columns that are not numeric: {listed}{more}. "
-            "Encode them as numbers, for example with OneHotEncoder, or drop them."
-        )
 
 
 def _as_csr(X: Any) -> Any:

@@ -98,21 +98,25 @@ def _encode_objects(labels: Array) -> tuple[Array, Array]:
         distinct = set(values)
     except TypeError as error:
         raise ValueError(f"Unknown label type: each label must be one value ({error}).") from None
-    if any(map(_is_missing, distinct)):
-        _refuse_missing(values, np.array([_is_missing(value) for value in values]))
-    if all(isinstance(value, int | float | np.number | np.bool_) for value in distinct):
-        return encode_labels(np.array(values), len(values))
+    if any(map(is_missing, distinct)):
+        _refuse_missing(values, np.array([is_missing(value) for value in values]))
+    numbers = all(isinstance(value, int | float | np.number | np.bool_) for value in distinct)
+    if numbers and (array := np.array(values)).dtype != object:  # huge integers stay objects
+        return encode_labels(array, len(values))
     try:
         ordered = sorted(distinct)
     except TypeError:
         kinds = " and ".join(sorted({type(value).__name__ for value in distinct}))
-        raise ValueError(f"Unknown label type: y mixes {kinds}; use one type.") from None
+        raise ValueError(
+            f"Unknown label type: y holds {kinds}, which cannot be sorted. "
+            "Use only numbers or only strings."
+        ) from None
     index = {value: code for code, value in enumerate(ordered)}
     codes = np.fromiter(map(index.__getitem__, values), np.int32, len(values))
     return np.fromiter(ordered, object, len(ordered)), codes
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     equal = value == value  # NaN and NaT give False, pandas.NA gives itself
     return value is None or not (isinstance(equal, bool | np.bool_) and equal)
 

@@ -16,9 +16,10 @@ def row_weights(sample_weight: Any, rows: int) -> Array:
     if sample_weight is None:
         return np.ones(rows)
     try:
-        if np.iscomplexobj(np.asarray(sample_weight)):
+        given = np.asanyarray(sample_weight)
+        if np.iscomplexobj(given):
             raise ValueError("they are complex")
-        weights = np.ma.filled(np.ma.array(sample_weight, np.float64, copy=True), np.nan)
+        weights = np.ma.filled(given.astype(np.float64), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold real numbers: {error}") from None
     if weights.ndim == 0:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import caching
 from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,12 +29,12 @@ class _EntryPerSignature:
     """
 
     def __init__(self, folder: str, name: str) -> None:
-        self._folder, self._name = folder, name
+        self._folder, self._name, self._file_type = folder, name, caching.IndexDataCacheFile
 
     def _entry(self, key: tuple[Any, ...]) -> Any:
         identity = repr((key, _SOURCE_HASH, numba.__version__, numba.config.BOUNDSCHECK))
         digest = hashlib.sha256(identity.encode()).hexdigest()[:20]
-        return IndexDataCacheFile(self._folder, f"{self._name}.{digest}", _SOURCE_HASH)
+        return self._file_type(self._folder, f"{self._name}.{digest}", _SOURCE_HASH)
 
     def load(self, key: tuple[Any, ...]) -> Any:
         return self._entry(key).load(key)
@@ -46,8 +46,9 @@ class _EntryPerSignature:
 
 def _compile(function: Function, fastmath: set[str]) -> Function:
     dispatcher: Any = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # no writable folder
-        cache: Any = FunctionCache(function)
+    # With no writable folder, or a Numba whose private names have changed, there is no cache.
+    with contextlib.suppress(RuntimeError, AttributeError):
+        cache: Any = caching.FunctionCache(function)
         cache._cache_file = _EntryPerSignature(cache.cache_path, cache._impl.filename_base)
         dispatcher._cache = cache
     return cast(Function, dispatcher)

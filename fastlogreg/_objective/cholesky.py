@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._data import work as cost
+from .._data import cost
 from .._data.threads import parallel_map
 from .._kernels.arrays import Array
 from .._kernels.updates import solve_factored

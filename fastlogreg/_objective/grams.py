@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import work as cost
+from .._data import cost
 from .._data.block import NO_VECTOR
 from .._data.source import Part
 from .._kernels.arrays import Array

@@ -17,7 +17,7 @@ from .grams import Sampling, gram_work, grams
 from .objective import Objective, centre_classes
 
 
-class Blocks(Curvature):
+class ClassBlocks(Curvature):
     """Each class's own block of the Hessian."""
 
     caution = 10.0

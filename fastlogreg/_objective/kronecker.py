@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from .._data import work as cost
+from .._data import cost
 from .._data.source import Part
 from .._data.threads import parallel_map
 from .._kernels.arrays import Array
@@ -52,6 +52,7 @@ class Kronecker(Curvature):
             self._basis, self._inverse = whiten.T @ rotation, 1 / (strength * (1 - share) + share)
             self._inverse[:, 0] = 0  # the mean over classes
 
+        # On a worker if it is long, so that this thread notices Ctrl-C.
         parallel_map(decompose, [0], 1, self._decomposition_work(objective))
 
     @staticmethod

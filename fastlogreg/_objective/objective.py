@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._data import work as cost
+from .._data import cost
 from .._data.block import NO_MATRIX
 from .._data.source import Part, Source
 from .._kernels.arrays import Array
@@ -28,7 +28,7 @@ class NotFiniteError(ArithmeticError):
 
 @dataclass(frozen=True)
 class Point:
-    coef: Array
+    coef: Array  # never changed in place: what is remembered about it goes by its identity
     value: float
     gradient: Array
     single: bool  # whether it was computed with float32 products
@@ -41,13 +41,12 @@ class Objective:
     intercept: bool
     class_shares: Array  # of the total weight
     single: bool = False  # whether passes multiply in float32
-    work: float = 0.0  # spent so far; see `_data/work.py`
+    work: float = 0.0  # spent so far; see `_data/cost.py`
 
     def __post_init__(self) -> None:
         self.columns, self.outputs = self.shape = (self.source.columns, self.source.outputs)
         self._remembered: Array | None = None  # the coefficients of the parts' curvature
         self._remembers = False
-        self._dense = self.source.parts[0].block.multiplies_single
 
     @property
     def pass_work(self) -> float:
@@ -64,16 +63,18 @@ class Objective:
         """Whether the penalty outweighs all that float32 rounds to zero."""
         return self.penalty > _SINGLE_PENALTY
 
+    def use_single_if_it_pays(self) -> None:
+        """Multiply in float32, if that speeds up passes by enough to repay compiling for it."""
+        gains = self.source.parts[0].block.gains_from_single(self.outputs)
+        self.single = gains and self.tolerates_single and self.pass_work >= _SINGLE_PASS_WORK
+
+    def give_up_single(self) -> None:
+        self.single = False
+
     def in_double(self, point: Point) -> Point:
         """Give up float32 for good, and return `point` as float64 sees it."""
-        self.single = False
+        self.give_up_single()
         return self.evaluate(point.coef) if point.single else point
-
-    def single_pays(self) -> bool:
-        """Whether float32 would speed up passes by enough to repay compiling for it."""
-        if not self.tolerates_single or self.pass_work < _SINGLE_PASS_WORK:
-            return False
-        return self.outputs >= 8 if self._dense else self.columns * self.outputs > 1 << 17
 
     def null_model(self) -> tuple[Array, float]:
         """The best coefficients that ignore X, and their objective."""
@@ -94,7 +95,8 @@ class Objective:
         gradient, losses = self._pass(add, coef)
         self._remembered = coef if self._remembers else None
         ridge = self.penalty / 2 * np.vdot(coef[:-1], coef[:-1]) if self.penalty else 0.0
-        return Point(coef, float(sum(losses) + ridge), gradient, self.single and self._dense)
+        single = self.single and self.source.parts[0].block.multiplies_single
+        return Point(coef, float(sum(losses) + ridge), gradient, single)
 
     def hessian_product(self, coef: Array, direction: Array) -> Array:
         curvature = self.curvature(coef)

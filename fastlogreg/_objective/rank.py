@@ -26,11 +26,11 @@ def typical_norm(objective: Objective) -> float:
 
 
 def collinear_columns(objective: Objective) -> int:
-    """How many columns depend on the others. Rows are scaled alike, so that no outlier decides."""
-    source, columns = objective.source, objective.columns
+    """How many columns depend on the others. Large rows are scaled down, so none decides."""
+    source, columns, typical = objective.source, objective.columns, typical_norm(objective)
 
     def add(part: Part, out: Array) -> None:
-        block, weights = part.block, (part.weights > 0) / _norms(part)
+        block, weights = part.block, (part.weights > 0) / np.maximum(_norms(part), typical)
         block.add_gram(np.arange(block.rows), weights, block.gram_tile(False), out)
 
     work = gram_work(objective, 1, 1, Sampling()) * source.threads

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from .._data import work as cost
+from .._data import cost
 from .._data.dense import DenseBlock
 from .._data.source import Source
 from .._data.threads import in_lanes, lanes_for

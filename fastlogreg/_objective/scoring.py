@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data import work as cost
+from .._data import cost
 from .._data.block import Block
 from .._data.source import pass_work, spans
 from .._data.threads import lanes_for, parallel_map

@@ -22,7 +22,7 @@ def descend(
     method.ladder.build(point)
     while status is None and len(values) < max_iter:
         point, step = rule.next_step(point)
-        gap, status = step.gap, rule.verdict(point, step)
+        gap, status = step.gap, rule.judge(point, step)
         if report:
             report(gap)
         if status is Status.CONVERGED:

@@ -64,7 +64,9 @@ class Ladder:
         remaining = self._remaining_work()
         if len(self._rungs) > 1 and self._climb_is_due(self._rungs[1], remaining):
             return self.climb(point)
-        return self._rebuild_is_due(point, remaining) and self.build(point)
+        if due := self._rebuild_is_due(point, remaining):
+            self.build(point)
+        return due
 
     def _remaining_work(self) -> float:
         """The work to the tolerance, at the rate of the later half of the time on this rung."""
@@ -102,7 +104,8 @@ class Ladder:
             return False
         else:
             self._single = False
-        return self.build(point)
+        self.build(point)
+        return True
 
     def _step_to(self, rungs: list[Rung]) -> None:
         self._rungs, self._arrival = rungs, self._objective.work
@@ -126,7 +129,8 @@ class Ladder:
             self._step_to(self._rungs[-1:])
         elif self.is_fresh(point) or self._still_holds(point):
             return self.caution != caution
-        return self.build(point)
+        self.build(point)
+        return True
 
     def _still_holds(self, point: Point) -> bool:
         """Whether no row's curvature has changed by more than a small factor since the build."""
@@ -137,13 +141,13 @@ class Ladder:
             and objective.largest_change(point.coef - self._origin.coef) < 0.5
         )
 
-    def build(self, point: Point) -> bool:
-        vars(self).pop("curvature", None)  # free its memory first
+    def build(self, point: Point) -> None:
+        with suppress(AttributeError):
+            del self.curvature  # free its memory first
         self._origin, self._seed = point, self._seed + 1
         self.curvature = self._new_curvature(point)
         self._objective.work += self.rung.work
         self._built = self._objective.work
-        return True
 
     def _new_curvature(self, point: Point) -> Curvature:
         kind, objective, rows, work = self.rung

@@ -10,7 +10,7 @@ from collections import deque
 
 import numpy as np
 
-from .._data import work as cost
+from .._data import cost
 from .._kernels.arrays import Array
 from .._kernels.updates import add_multiple
 from .._objective.objective import Objective, Point

@@ -44,7 +44,8 @@ def minimise(objective: Objective, settings: Settings, start: Array | None = Non
         null_value = objective.null_model()[1]
         tolerance = min(tolerance, _STANDARD_ERRORS**2 / (2 * settings.observations * null_value))
     settings = replace(settings, tolerance=max(tolerance, _FINEST_TOLERANCE))
-    objective.single = start is None and objective.single_pays()
+    if start is None:
+        objective.use_single_if_it_pays()
     return _minimise(objective, settings, start, rough=False)
 
 
@@ -76,24 +77,31 @@ def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None
     ):
         reduced, expand = row_space(objective)
         inner = replace(inner, tolerance=_FINEST_TOLERANCE, max_iter=200)
-        objective.single = False
+        objective.give_up_single()
         return expand(_minimise(reduced, inner, None, rough=True).coef), None
     return None, None
 
 
 def _first_point(objective: Objective, start: Array | None) -> Point:
     null_coef, null_value = objective.null_model()
-    for coef in ([] if start is None else [start]) + [null_coef, null_coef]:
-        point = objective.evaluate(coef)
-        # NaN or infinity anywhere in X shows in the gradient.
-        if math.isfinite(point.value + point.gradient.sum()):
-            if coef is null_coef or point.value <= null_value:
-                return point
-        elif coef is null_coef and not objective.single:
-            break
-        else:
-            objective.single = False
+    point = None if start is None else _finite_point(objective, start)
+    if point and point.value <= null_value:
+        return point
+    if point := _finite_point(objective, null_coef):
+        return point
     raise NotFiniteError
+
+
+def _finite_point(objective: Objective, coef: Array) -> Point | None:
+    """NaN or infinity anywhere in X shows in the gradient, but so does an overflow of float32."""
+    point = objective.evaluate(coef)
+    if not _is_finite(point):
+        point = objective.in_double(point)
+    return point if _is_finite(point) else None
+
+
+def _is_finite(point: Point) -> bool:
+    return math.isfinite(point.value + point.gradient.sum())
 
 
 def _method(objective: Objective, sample: Objective | None, settings: Settings) -> Method:

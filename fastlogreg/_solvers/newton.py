@@ -71,5 +71,5 @@ class Newton(Method):
             add_multiple(following, size / previous, search)
             search = following
         else:
-            objective.single = False
+            objective.give_up_single()
         return direction.astype(np.float64, copy=False), found + rest

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._objective.curvature import MAX_ENTRIES, Curvature
 from .._objective.diagonal import Diagonal
 from .._objective.grams import Sampling
-from .._objective.hessian import Blocks, Full
+from .._objective.hessian import ClassBlocks, Full
 from .._objective.kronecker import Kronecker
 from .._objective.objective import Objective
 
@@ -26,7 +26,7 @@ class Rung(NamedTuple):
 
 def _rung(kind: type[Curvature], objective: Objective, rows: float) -> Rung:
     rows = rows if rows < objective.source.rows / 2 else math.inf
-    work = kind.work(objective, Sampling(rows, single=objective.penalty > 0))
+    work = kind.work(objective, Sampling(rows, single=objective.tolerates_single))
     return Rung(kind, objective, rows, work)
 
 
@@ -49,7 +49,7 @@ def _balanced(kind: type[Curvature], objective: Objective, pass_work: float) -> 
 
 def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
     """From the best rung that is cheap enough to start on, to the best that fits in memory."""
-    kinds: list[type[Curvature]] = [Diagonal, Kronecker, Blocks, Full]
+    kinds: list[type[Curvature]] = [Diagonal, Kronecker, ClassBlocks, Full]
     kinds = [Diagonal, Full] if objective.outputs == 1 else kinds
     kinds = [kind for kind in kinds if kind.entries(objective) <= MAX_ENTRIES]
     ladder = [_balanced(kind, objective, objective.pass_work) for kind in kinds]

@@ -46,8 +46,8 @@ class StopRule:
             step = method.propose(point)
         return point, step
 
-    def verdict(self, point: Point, step: Step) -> Status | None:
-        """How the fit ends with this step, or None if it goes on."""
+    def judge(self, point: Point, step: Step) -> Status | None:
+        """How the fit ends with this step, or None, having readied the method to go on."""
         method, objective = self._method, self._method.objective
         if not objective.penalty and point.value < _SEPARATED_LOSS * objective.least_weight:
             return Status.SEPARATED
@@ -60,14 +60,14 @@ class StopRule:
             if change >= _TRUSTED_CHANGE:
                 self._plateau, self._long_steps = self._plateau or point, self._long_steps + 1
                 method.forget()
-            elif status := self._verdict_at_rest(point):
+            elif status := self._judge_at_rest(point):
                 return status
         self._idle += 1
         if point.value < self._record * (1 - _IDLE_GAIN):
             self._record, self._idle = point.value, 0
         return self.stuck() if self._idle > _IDLE_ITERATIONS else None
 
-    def _verdict_at_rest(self, point: Point) -> Status | None:
+    def _judge_at_rest(self, point: Point) -> Status | None:
         """The step is short and gains nothing, but the curvature may be blind to a direction."""
         method, objective, ladder = self._method, self._method.objective, self._method.ladder
         # The penalty alone bounds the curvature from below.

@@ -50,7 +50,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def check_settings(estimator: Any) -> None:
+def check_keywords(estimator: Any) -> None:
     for name, (accepts, expected) in _RULES.items():
         value = getattr(estimator, name)
         if not accepts(value):
