@@ -54,5 +54,5 @@ def _take_step(method: Method, point: Point, step: Step) -> Point | None:
     if length < _STUMBLE:
         method.forget()
         ladder.stumble(lower)
-    method.learn(point, lower)
+    method.learn(point, lower, length)
     return lower

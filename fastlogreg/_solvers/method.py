@@ -29,8 +29,8 @@ class Method(ABC):
     def propose(self, point: Point) -> Step:
         """The next step, on the ladder's current curvature."""
 
-    def learn(self, old: Point, new: Point) -> None:  # noqa: B027
-        """Take note of a step that was made."""
+    def learn(self, old: Point, new: Point, length: float) -> None:  # noqa: B027
+        """Take note of a step that was made, at `length` times the proposed one."""
 
     def forget(self) -> bool:
         """Drop what was learnt, and return whether there was anything."""
