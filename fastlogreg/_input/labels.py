@@ -15,6 +15,9 @@ _CHUNK = 1 << 16  # small enough that no temporary array leaves the cache
 
 def encode_labels(y: Any, rows: int) -> tuple[Array, Array]:
     """The classes and each row's index into them."""
+    if factors := _factorised(y, rows):
+        classes, places = encode_labels(factors[0], len(factors[0]))
+        return classes, places[factors[1]]
     labels = label_vector(y, rows)
     if labels.dtype.kind == "O":
         return _encode_objects(labels)
@@ -73,6 +76,24 @@ def label_vector(y: Any, rows: int) -> Array:
             f"X and y have inconsistent numbers of samples: {rows} rows and {len(labels)} labels."
         )
     return labels
+
+
+def _factorised(y: Any, rows: int) -> tuple[Array, Array] | None:
+    """A series of text as its distinct values and indices, without an object for each row."""
+    if not nw.dependencies.is_into_series(y) or len(y) != rows:
+        return None
+    series = nw.from_native(y, series_only=True)
+    if series.dtype not in (nw.String, nw.Categorical, nw.Enum) or series.null_count():
+        return None
+    if nw.dependencies.is_pandas_series(y):
+        indices, distinct = y.factorize()
+        return np.asarray(distinct), indices
+    if series.dtype != nw.String and not nw.dependencies.is_polars_series(y):
+        return None  # an Arrow dictionary need not hold text
+    series = series.cast(nw.String)
+    distinct = series.unique().to_list()
+    indices = series.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int32)
+    return np.array(distinct, object), indices.to_numpy()
 
 
 def _encode_small_range(labels: Array, low: int, high: int) -> tuple[Array, Array]:
