@@ -71,6 +71,8 @@ class Heat:
 
         digits: float = _FIRST_TOLERANCE
         while (close := attempt(digits)) is False and digits < 12:
+            if len({run.objective for run in self.runs[-3:]}) == 1:
+                return  # something other than the tolerance stops it
             digits += 1
         # Now too tight or too slow: loosen until the fit ends too far from the optimum.
         floor = digits - 1 if digits > _FIRST_TOLERANCE else 1
