@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._data.source import Source
+from ._data.source import Part, Source
 from ._data.threads import one_blas_thread, thread_count
+from ._input.design import stack_coefficients
 from ._input.features import as_block, explaining_values, real_array
 from ._input.labels import given_codes
-from ._input.problem import stack_coefficients
 from ._input.weights import class_totals, row_weights
 from ._kernels.arrays import Array
 from ._kernels.links import LOG_PROBABILITIES, LOG_SUM, PROBABILITIES
@@ -146,6 +146,6 @@ def _mean_loss(
     codes, weights = given_codes(y, block.rows, classes), row_weights(sample_weight, block.rows)
     weights /= weights.max()
     weights /= weights.sum()
-    source = Source.of(block, codes, weights, stacked.shape[1], thread_count(None))
+    source = Source.of(Part(0, block, codes, weights), stacked.shape[1], thread_count(None))
     with one_blas_thread(), explaining_values(block, X), np.errstate(all="ignore"):
         yield Objective(source, 0.0, True, class_totals(codes, weights, classes)), stacked

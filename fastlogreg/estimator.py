@@ -1,16 +1,17 @@
 """The estimator. Pickles name this module, so it keeps its name."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ._data.block import Block
 from ._data.threads import one_blas_thread, thread_count
+from ._evaluation.accuracy import accuracy
 from ._input.columns import (
     COLUMN_ATTRIBUTES,
     check_column_order,
@@ -18,21 +19,26 @@ from ._input.columns import (
     describe_columns,
     fitted_labels,
 )
+from ._input.design import given_start, stack_coefficients
 from ._input.features import as_block, explaining_values
-from ._input.keywords import SOLVERS, check_keywords, seed_from
-from ._input.problem import Problem, stack_coefficients
+from ._input.keywords import check_keywords, check_threshold
+from ._input.labels import encode_labels
+from ._input.targets import Targets, target_matrix
 from ._kernels.arrays import Array
 from ._kernels.links import LOG_PROBABILITIES, PROBABILITIES
-from ._objective.scoring import Writer, link, score_rows
-from ._progress import progress
-from ._solvers.minimise import Settings, minimise
-from ._solvers.result import Result, Status
+from ._objective import scoring
+from ._training.training import coef_shape, strategy_for, train
+from .descent import GradientDescent
 
-_DEFAULT_MAX_ITER = 1000
+
+def _learns_online(model: "LogisticRegression") -> bool:
+    if not (isinstance(model.solver, GradientDescent) or model.solver == "sgd"):
+        raise AttributeError('partial_fit needs solver="sgd" or a GradientDescent.')
+    return True
 
 
 class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Binary and multinomial logistic regression, fitted to the optimum on unscaled data.
+    """Binary, softmax, one-vs-rest and multilabel logistic regression, on unscaled data.
 
     Minimises scikit-learn's objective, ``C * sum(s_i * loss_i) + |W|^2 / 2``, where ``s`` is the
     sample weight times the class weight. The intercept is not penalised.
@@ -44,12 +50,17 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     fit_intercept : bool, default=True
     class_weight : dict, "balanced" or None, default=None
         A weight for each label. "balanced" gives every class the same total weight.
-    solver : {"auto", "newton", "lbfgs"}, default="auto"
-        All reach the same optimum. scikit-learn's other solver names mean "auto".
+    multi_class : {"multinomial", "ovr"}, default="multinomial"
+        One softmax model, or one binary model for each class. A 2-D `y` is then one-hot or
+        probability targets, or a multilabel indicator.
+    threshold : float, default=0.5
+        The probability from which a binary or multilabel model predicts the positive class.
+    solver : {"auto", "newton", "lbfgs", "gd", "sgd"} or GradientDescent, default="auto"
+        All seek the same optimum. scikit-learn's other solver names mean "auto".
     tol : float, default=1e-8
         Bounds the estimated relative distance of the objective from its minimum.
     max_iter : int or None, default=None
-        The most iterations on all rows; None allows 1,000.
+        The most iterations on all rows, or epochs for mini-batches. None lets the solver choose.
     warm_start : bool, default=False
         Start from the previous fit, if it had the same classes and columns.
     random_state : int, NumPy random generator or None, default=None
@@ -66,9 +77,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,), for a dataframe with string column names
-    n_iter_ : ndarray of shape (1,)
+    n_iter_ : ndarray of shape (1,), or (n_classes,) for one-vs-rest and multilabel
     converged_ : bool
-    loss_curve_ : ndarray of shape (n_iter_[0],)
+    loss_curve_ : ndarray of shape (n_iter_[0],), or a list of one for each entry of n_iter_
         After each iteration, the weighted mean loss plus ``|W|^2 / (2 * C * sum(s))``.
     """
 
@@ -78,7 +89,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         C: float = 1.0,
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
-        solver: str = "auto",
+        multi_class: str = "multinomial",
+        threshold: float = 0.5,
+        solver: str | GradientDescent = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
         warm_start: bool = False,
@@ -89,6 +102,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.C = C
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.threshold = threshold
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -100,60 +115,114 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = self.multi_class == "ovr"
         return tags
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to an array, sparse matrix or numeric dataframe. An error changes nothing."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        coef_init: ArrayLike | None = None,
+        intercept_init: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to an array, sparse matrix or numeric dataframe. An error changes nothing.
+
+        `coef_init` and `intercept_init` give the start, in the shapes of `coef_` and `intercept_`.
+        """
         check_keywords(self)
         block = as_block(X, self.fit_intercept)
-        columns = describe_columns(X, block.columns - 1)
-        with one_blas_thread(), explaining_values(block, X), np.errstate(all="ignore"):
-            problem = Problem.of(
-                block,
-                y,
-                sample_weight,
-                self.class_weight,
-                self.C,
-                self.fit_intercept,
-                thread_count(self.n_jobs),
-            )
-            with progress(self.verbose, self.tol) as report:
-                settings = Settings(
-                    solver=SOLVERS[self.solver],
-                    tolerance=float(self.tol),
-                    max_iter=_DEFAULT_MAX_ITER if self.max_iter is None else self.max_iter,
-                    seed=seed_from(self.random_state),
-                    observations=problem.observations,
-                    report=report,
-                )
-                result = minimise(problem.objective, settings, self._warm_start(problem, X))
-            coef, intercept = problem.to_model(result.coef)
-        _warn(problem, result)
-        kept = {name: value for name, value in vars(self).items() if name not in COLUMN_ATTRIBUTES}
-        # One assignment, so that not even Ctrl-C leaves half of each fit.
-        self.__dict__ = (
-            kept
-            | columns
-            | {
-                "coef_": coef,
-                "intercept_": intercept,
-                "classes_": problem.classes,
-                "n_iter_": np.array([len(result.values)], np.int32),
-                "converged_": result.status is Status.CONVERGED,
-                "loss_curve_": np.array(result.values),
-            }
-        )
+        targets = Targets.of(y, block.rows, multilabel=self.multi_class == "ovr")
+        strategy, start = strategy_for(self.multi_class, targets), None
+        shape = coef_shape(strategy, targets, block)
+        if coef_init is not None or intercept_init is not None:
+            start = given_start(coef_init, intercept_init, shape, self.fit_intercept)
+        elif self.warm_start and self._has_fit_like(X, targets, strategy, shape):
+            start = stack_coefficients(self.coef_, self.intercept_)
+        self._learn(describe_columns(X, shape[1]), X, block, targets, sample_weight, start)
         return self
 
-    def _warm_start(self, problem: Problem, X: Any) -> Array | None:
-        if not (self.warm_start and hasattr(self, "coef_") and hasattr(self, "classes_")):
-            return None
-        same_classes = self.classes_.tolist() == problem.classes.tolist()
-        coef = self._checked_coef()
-        same_columns = column_labels(X) == fitted_labels(self)
-        if not (same_classes and same_columns and coef.shape[1] == len(problem.centre)):
-            return None
-        return problem.from_model(stack_coefficients(coef, self.intercept_))
+    @available_if(_learns_online)  # type: ignore[untyped-decorator]
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn online: one epoch over these rows, with the penalty of all the weight seen so far.
+
+        The first call needs `classes`, unless `y` has a column for each.
+        """
+        check_keywords(self)
+        if self.class_weight == "balanced":
+            raise ValueError("partial_fit cannot balance classes: give class_weight as a dict.")
+        block, fitted = as_block(X, self.fit_intercept), hasattr(self, "coef_")
+        known = self._online_classes(classes)
+        if known is None and target_matrix(y, block.rows) is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        targets = Targets.of(y, block.rows, self.multi_class == "ovr", known)
+        if not fitted:
+            self._learn(
+                describe_columns(X, block.columns - 1), X, block, targets, sample_weight, None, {}
+            )
+            return self
+        self._check_columns(X, block)
+        if (strategy := strategy_for(self.multi_class, targets)) != self._fitted_strategy():
+            raise ValueError(
+                f"The model is {self._fitted_strategy()}, but this call is {strategy}."
+            )
+        start = stack_coefficients(self.coef_, self.intercept_)
+        columns = {name: vars(self)[name] for name in COLUMN_ATTRIBUTES if name in vars(self)}
+        self._learn(columns, X, block, targets, sample_weight, start, getattr(self, "_history", {}))
+        return self
+
+    def _online_classes(self, classes: Any) -> Array | None:
+        fitted: Array | None = getattr(self, "classes_", None)
+        if classes is None:
+            return fitted
+        given = encode_labels(classes, len(classes))[0]
+        if fitted is not None and given.tolist() != fitted.tolist():
+            raise ValueError(
+                f"classes={given.tolist()} differs from the model's {fitted.tolist()}."
+            )
+        return given
+
+    def _learn(
+        self,
+        columns: dict[str, Any],
+        X: Any,
+        block: Block,
+        targets: Targets,
+        sample_weight: Any,
+        start: Array | None,
+        history: dict[str, Any] | None = None,
+    ) -> None:
+        with one_blas_thread(), explaining_values(block, X), np.errstate(all="ignore"):
+            fitted = train(self, block, targets, sample_weight, start, history)
+        if history and hasattr(self, "loss_curve_"):
+            old, new = self.loss_curve_, fitted["loss_curve_"]
+            several = isinstance(new, list)
+            fitted["loss_curve_"] = (
+                list(map(np.append, old, new)) if several else np.append(old, new)
+            )
+            fitted["n_iter_"] += self.n_iter_
+        kept = {name: value for name, value in vars(self).items() if name not in COLUMN_ATTRIBUTES}
+        # One assignment, so that not even Ctrl-C leaves half of each fit.
+        self.__dict__ = kept | columns | fitted
+
+    def _has_fit_like(
+        self, X: Any, targets: Targets, strategy: str, shape: tuple[int, int]
+    ) -> bool:
+        return (
+            hasattr(self, "coef_")
+            and hasattr(self, "classes_")
+            and self.classes_.tolist() == targets.classes.tolist()
+            and np.shape(self.coef_) == shape
+            and self._fitted_strategy() == strategy
+            and column_labels(X) == fitted_labels(self)
+        )
 
     def _checked_coef(self) -> Array:
         """Users may have set `coef_` themselves."""
@@ -164,36 +233,52 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"coef_ has shape {coef.shape} for {len(self.classes_)} classes.")
         return coef
 
-    def _score_rows(
-        self, X: Any, coef: Array, write: Writer, shape: tuple[int, ...], dtype: type
-    ) -> Array:
-        block = as_block(X, intercept=True)
+    def _fitted_strategy(self) -> str:
+        """Binary, multinomial, ovr or multilabel. Setting `multi_class` does not change a fit."""
+        binary = len(self._checked_coef()) == 1
+        return "binary" if binary else getattr(self, "_strategy", self.multi_class)
+
+    def _check_columns(self, X: Any, block: Block) -> None:
         check_column_order(self, X)
-        if block.columns - 1 != coef.shape[1]:
+        if block.columns - 1 != (expected := self._checked_coef().shape[1]):
             raise ValueError(
                 f"X has {block.columns - 1} features, but {type(self).__name__} is expecting "
-                f"{coef.shape[1]} features as input."
+                f"{expected} features as input."
             )
+
+    def _score_rows(
+        self, X: Any, write: scoring.Writer, shape: tuple[int, ...], dtype: type = float
+    ) -> Array:
+        block = as_block(X, intercept=True)
+        self._check_columns(X, block)
         out: Array = np.empty((block.rows, *shape), dtype)
         trimmed, used = block.trimmed()
-        stacked = stack_coefficients(coef[:, used], self.intercept_)
+        stacked = stack_coefficients(self._checked_coef()[:, used], self.intercept_)
         with explaining_values(block, X):
-            return score_rows(trimmed, stacked, write, out, thread_count(self.n_jobs))
+            return scoring.score_rows(trimmed, stacked, write, out, thread_count(self.n_jobs))
 
     def decision_function(self, X: Any) -> Array:
         """The scores: shape (n_samples,) for two classes, else (n_samples, n_classes)."""
-        coef = self._checked_coef()
-        scores = self._score_rows(X, coef, lambda z, out: np.copyto(out, z.T), (len(coef),), float)
-        return scores[:, 0] if len(coef) == 1 else scores
+        outputs = len(self._checked_coef())
+        scores = self._score_rows(X, scoring.write_scores, (outputs,))
+        return scores[:, 0] if outputs == 1 else scores
 
     def predict(self, X: Any) -> Array:
-        """The most probable label of each row."""
-        codes = self._score_rows(X, self._checked_coef(), _write_best_class, (), np.intp)
+        """The label of each row, or for a multilabel model a matrix of 0 and 1."""
+        strategy = self._fitted_strategy()
+        by_threshold = strategy in ("binary", "multilabel")
+        write = scoring.at_least(check_threshold(self.threshold, by_threshold))
+        if strategy == "multilabel":
+            return self._score_rows(X, write, (len(self.classes_),), int)
+        if by_threshold:
+            codes = self._score_rows(X, write, (1,), np.intp)[:, 0]
+        else:
+            codes = self._score_rows(X, scoring.write_best_class, (), np.intp)
         labels: Array = np.asarray(self.classes_)[codes]
         return labels
 
     def predict_proba(self, X: Any) -> Array:
-        """The probabilities of `classes_`, shape (n_samples, n_classes)."""
+        """The probabilities of `classes_`. Each row sums to 1, except for a multilabel model."""
         return self._linked(X, PROBABILITIES)
 
     def predict_log_proba(self, X: Any) -> Array:
@@ -201,37 +286,17 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._linked(X, LOG_PROBABILITIES)
 
     def _linked(self, X: Any, kind: int) -> Array:
-        coef = self._checked_coef()
-        write = link(kind, binary=len(coef) == 1)
-        return self._score_rows(X, coef, write, (len(self.classes_),), float)
+        strategy = self._fitted_strategy()
+        if strategy in ("ovr", "multilabel"):
+            write = scoring.separate_link(kind, normalised=strategy == "ovr")
+        else:
+            write = scoring.link(kind, binary=strategy == "binary")
+        return self._score_rows(X, write, (len(self.classes_),))
 
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy, for any `y` that `fit` takes.
 
-def _write_best_class(scores: Array, out: Array) -> None:
-    out[:] = scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)
-
-
-def _warn(problem: Problem, result: Result) -> None:
-    if not problem.weighted.all():
-        warnings.warn(
-            f"The classes {problem.classes[~problem.weighted].tolist()} have no weight. They stay "
-            "in classes_, with negligible probability.",
-            UserWarning,
-            stacklevel=3,
-        )
-    reached = (
-        f"after {len(result.values)} iterations, at an estimated relative gap of {result.gap:.1e}"
-    )
-    messages = {
-        Status.SEPARATED: (
-            "The classes are separated, wholly or in part, so without a penalty some coefficients "
-            "have no finite optimum. They were stopped at large values. Use a finite C, and look "
-            "for extreme values, which can have the same effect."
-        ),
-        Status.OUT_OF_ITERATIONS: f"The fit stopped {reached}. Raise max_iter, or lower C.",
-        Status.STALLED: (
-            f"Rounding stopped the fit {reached}. Look for extreme values or nearly identical "
-            "columns, or lower C."
-        ),
-    }
-    if result.status in messages:
-        warnings.warn(messages[result.status], ConvergenceWarning, stacklevel=3)
+        A multilabel row counts only if all its labels are right. A row of probabilities counts
+        with that of the predicted class.
+        """
+        return accuracy(y, self.predict(X), len(self.classes_), sample_weight)

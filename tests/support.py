@@ -35,6 +35,14 @@ def draw_labels(X, classes, rng, signal=1.0, bias=0.0):
     return y
 
 
+def word_counts(classes, columns):
+    """Zipf's law: a few columns are in most rows, and most are in one row or none."""
+    rng = np.random.default_rng(0)
+    rows, words = np.repeat(np.arange(3000), 20), (columns ** rng.random(60_000)).astype(int) - 1
+    X = sparse.csr_array((rng.normal(0.3, 0.3, len(rows)), (rows, words)), (3001, columns))
+    return X, draw_labels(X, classes, rng, signal=3)
+
+
 def theta_of(model):
     return np.column_stack([model.coef_, model.intercept_])
 

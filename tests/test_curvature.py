@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastlogreg._data.source import Part
+from fastlogreg._data.source import Part, Source
 from fastlogreg._input.features import as_block
-from fastlogreg._input.problem import Problem
 from fastlogreg._objective.diagonal import Diagonal
 from fastlogreg._objective.grams import Sampling
 from fastlogreg._objective.hessian import ClassBlocks, Full
 from fastlogreg._objective.kronecker import Kronecker
+from fastlogreg._objective.objective import Objective
 
 from . import reference
 from .support import LAYOUTS, make_data
@@ -23,8 +23,11 @@ shapes = st.tuples(st.integers(40, 300), st.integers(1, 20), st.sampled_from([2,
 def setting(shape, scale=0.3, layout="row-major"):
     """An objective, coefficients, and the reference's gradient and Hessian for them."""
     X, y = make_data(*shape)
-    problem = Problem.of(as_block(LAYOUTS[layout](X), True), y, None, None, 1.0, True, 1)
-    objective, X = problem.objective, X - problem.centre
+    whole = Part(
+        0, as_block(LAYOUTS[layout](X), True), y.astype(np.int32), np.full(len(y), 1 / len(y))
+    )
+    source = Source.of(whole, shape[2] if shape[2] > 2 else 1, 1)
+    objective = Objective(source, 1 / len(y), True, np.bincount(y) / len(y))
     theta = np.random.default_rng(0).standard_normal(objective.shape[::-1]) * scale
     theta -= theta.mean(axis=0) * (len(theta) > 1)
     ridge = np.full(theta.shape, objective.penalty)

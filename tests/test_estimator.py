@@ -19,12 +19,21 @@ from . import reference
 from .support import LAYOUTS, assert_same_model, fit, make_data, theta_of
 
 
+def expected_failures(model):
+    reason = "repeated rows fall into other mini-batches than weighted ones"
+    names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+    return dict.fromkeys(names, reason) if model.solver == "sgd" else {}
+
+
 def their_model():
     return linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)
 
 
 @pytest.mark.filterwarnings("ignore:The classes .* have no weight")
-@parametrize_with_checks([LogisticRegression()])
+@parametrize_with_checks(
+    [LogisticRegression(), LogisticRegression(multi_class="ovr"), LogisticRegression(solver="sgd")],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from fastlogreg import LogisticRegression
@@ -22,6 +21,7 @@ from .support import (
     fit,
     make_data,
     theta_of,
+    word_counts,
 )
 
 
@@ -74,14 +74,6 @@ def test_without_room_for_the_hessian_or_the_curvature(monkeypatch, solver, entr
     X, y = make_data(500, 19, 8)
     X = (X + X[:, :1] + 1) * np.logspace(-1, 1, 19)
     assert_optimal(fit(X, y, solver=solver, fit_intercept=intercept), X, y)
-
-
-def word_counts(classes, columns):
-    """Zipf's law: a few columns are in most rows, and most are in one row or none."""
-    rng = np.random.default_rng(0)
-    rows, words = np.repeat(np.arange(3000), 20), (columns ** rng.random(60_000)).astype(int) - 1
-    X = sparse.csr_array((rng.normal(0.3, 0.3, len(rows)), (rows, words)), (3001, columns))
-    return X, draw_labels(X, classes, rng, signal=3)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -28,6 +28,11 @@ def test_rows_without_weight_are_as_if_absent(classes, C):
     assert_same_model(fit(X, y, kept, **settings), fit(X[kept], y[kept], **settings))
 
 
+def test_a_few_weighted_rows_among_many():
+    X, y = make_data(100_000, 100)
+    assert_optimal(fit(X, y, np.arange(len(y)) < 20), X[:20], y[:20])
+
+
 @pytest.mark.parametrize("classes", [3, 4])
 def test_a_class_without_weight_stays_with_negligible_probability(classes):
     X, y = make_data(classes=classes)
@@ -135,7 +140,7 @@ def test_a_column_of_labels_is_a_vector_with_a_warning():
         (pd.Series(["a", "b", 0, "a"]), None, "int and str"),
         ([0, "a", 0, "a"], None, "int and str, which cannot be sorted"),
         ([0, 1, 0], None, "4 rows and 3 labels"),
-        (np.eye(4), None, "1d array"),
+        (np.ones((4, 2, 2)), None, "dim"),
         ([0, 1, 0, 1], [1, 1, -1, 1], r"not negative, but is -1\.0 at row 2"),
         ([0, 1, 0, 1], [1, 1, np.nan, 1], "is nan at row 2"),
         ([0, 1, 0, 1], [1, 1, np.inf, 1], "is inf at row 2"),

@@ -5,15 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from .._kernels.arrays import Array, aligned_zeros, padded
+from .._kernels.arrays import NO_LABELS, NO_MATRIX, NO_VECTOR, Array, aligned_zeros, padded
+from .._kernels.batches import Update
 from .._kernels.gram import add_gram
 from .._kernels.losses import LINEAR, RECORD, Loss
 from .._kernels.simd import VECTOR_BYTES
 from .._kernels.sweep import Rows
-
-NO_LABELS = np.empty(0, np.int32)
-NO_VECTOR = np.empty(0)
-NO_MATRIX = np.empty((0, 0))
 
 _CENTRE_ROWS = 15
 _GRAM_ROWS = 192
@@ -47,7 +44,7 @@ class Block(ABC):
         """A view of consecutive rows."""
 
     @abstractmethod
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array, row_major: bool = False) -> Self:
         """A copy of some rows."""
 
     @abstractmethod
@@ -55,8 +52,20 @@ class Block(ABC):
         """The block of the squares of the entries."""
 
     @abstractmethod
-    def centred(self, rows: Array) -> tuple[Self, Array]:
-        """The block less a centre taken from `rows`, and that centre."""
+    def centre_of(self, rows: Array) -> Array:
+        """What to subtract from each column, judging by some rows."""
+
+    @abstractmethod
+    def shifted(self, centre: Array) -> Self:
+        """The block less `centre`."""
+
+    @abstractmethod
+    def run_batches(self, loss: Loss, coef: Array, size: int, update: Update) -> None:
+        """Step `coef` in place for each `size` rows of a block that was taken row-major.
+
+        The arrays of `update` are shaped like `coef`. Without `scales`, which only a `scaled`
+        block allows, each batch's gradient is added straight to `coef`.
+        """
 
     @abstractmethod
     def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
@@ -64,6 +73,10 @@ class Block(ABC):
 
     @abstractmethod
     def kernel_rows(self) -> Rows: ...
+
+    def scaled(self, factors: Array) -> Self | None:
+        """A copy with each column times its factor, if a row touches only some coefficients."""
+        return None
 
     def trimmed(self) -> tuple[Self, Array | slice]:
         """A block with the same scores that needs only some columns' coefficients, and which."""

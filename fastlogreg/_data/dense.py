@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 
 from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
+from .._kernels.batches import Update, run_batches
 from .._kernels.dense import ColumnMajor, RowMajor
 from .._kernels.losses import Loss
 from .._kernels.sweep import sweep
 from . import cost
 from .block import Block, middle
 
+_DOUBLE = np.dtype(np.float64)
 _LEVEL_1_BYTES = 12 << 10  # leaves room for the rows being prefetched
 _LEVEL_2_BYTES = 384 << 10
 
@@ -54,16 +56,29 @@ class DenseBlock(Block):
         residuals = scores if dtype == np.float64 else aligned_zeros(classes, height, dtype)
         return Tile(aligned_zeros(*shape, dtype), residuals, scores)
 
+    def _staged(self, matrix: Array, dtype: np.dtype = _DOUBLE) -> Array:
+        """A class-major, padded copy of an array shaped like the coefficients."""
+        staged = aligned_zeros(matrix.shape[1], padded(self.columns, dtype.itemsize), dtype)
+        staged[:, : len(matrix)] = matrix.T
+        return staged
+
     def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
-        dtype = np.dtype(np.float32 if single else np.float64)
-        width = padded(self.columns, dtype.itemsize)
-        staged_coef = aligned_zeros(coef.shape[1], width, dtype)
-        staged_coef[:, : len(coef)] = coef.T
-        staged_gradient = aligned_zeros(gradient.shape[1], width)
+        dtype = np.dtype(np.float32) if single else _DOUBLE
+        staged = self._staged(coef, dtype)
+        sums = aligned_zeros(gradient.shape[1], staged.shape[1])
         tile = self._tile(max(coef.shape[1], gradient.shape[1]), dtype)
-        value = sweep(self.kernel_rows(), self.rows, loss, staged_coef, tile, staged_gradient)
-        gradient += staged_gradient[:, : len(gradient)].T
+        value = sweep(self.kernel_rows(), 0, self.rows, loss, staged, tile, sums)
+        gradient += sums[:, : len(gradient)].T
         return value
+
+    def run_batches(self, loss: Loss, coef: Array, size: int, update: Update) -> None:
+        assert not self._column_major
+        staged, scales, decays, velocity = map(self._staged, (coef, *update[2:]))
+        sums, tile = aligned_zeros(*staged.shape), self._tile(len(staged), _DOUBLE)
+        flat = Update(*update[:2], scales.ravel(), decays.ravel(), velocity.ravel())
+        views = staged.ravel(), sums.ravel()
+        run_batches(self.kernel_rows(), self.rows, size, loss, staged, tile, sums, views, flat)
+        coef[:], update.velocity[:] = staged[:, : len(coef)].T, velocity[:, : len(coef)].T
 
     def pass_work(self, classes: int) -> float:
         return (
@@ -78,10 +93,14 @@ class DenseBlock(Block):
     def span(self, start: int, stop: int) -> Self:
         return replace(self, first=self.first + start, rows=stop - start)
 
-    def take(self, rows: Array) -> Self:
-        rows = rows + self.first
-        # Keeping the layout saves compiling the kernels for another.
-        X = self.X.T.take(rows, axis=1).T if self.X.flags.f_contiguous else self.X[rows]
+    def take(self, rows: Array, row_major: bool = False) -> Self:
+        rows, flags = rows + self.first, self.X.flags
+        if flags.c_contiguous:
+            X = self.X.take(rows, axis=0)
+        elif flags.f_contiguous and not row_major:  # saves compiling for another layout
+            X = self.X.T.take(rows, axis=1).T
+        else:
+            X = np.ascontiguousarray(self.X[rows])
         return replace(self, X=read_only(X), first=0, rows=len(rows))
 
     def copy_columns(self, start: int, out: Array) -> None:
@@ -95,10 +114,11 @@ class DenseBlock(Block):
     def squared(self) -> Self:
         return replace(self, squares=True)
 
-    def centred(self, rows: Array) -> tuple[Self, Array]:
-        centre = self.centre.copy()
-        centre[: self.columns - 1] = middle(self.X[rows + self.first])
-        return replace(self, centre=centre), centre[: self.columns - 1]
+    def centre_of(self, rows: Array) -> Array:
+        return middle(self.X[rows + self.first])
+
+    def shifted(self, centre: Array) -> Self:
+        return replace(self, centre=np.concatenate([centre, self.centre[len(centre) :]]))
 
     def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
         X = self.X[self.first : self.first + self.rows]

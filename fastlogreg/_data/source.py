@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._kernels.arrays import Array, aligned_zeros
+from .._kernels.arrays import NO_MATRIX, Array, aligned_zeros
+from .._kernels.losses import Loss
 from .._kernels.sampling import draw
 from . import cost
 from .block import Block
@@ -28,8 +29,25 @@ class Part:
     block: Block
     labels: Array
     weights: Array
+    targets: Array = field(default_factory=lambda: NO_MATRIX)  # outputs by rows; see `Loss`
     curvature: Array | None = None
     leverage: Array | None = None
+
+    def loss(self, kind: int, table: Array, models: Array = NO_MATRIX) -> Loss:
+        return Loss(kind, self.labels, self.weights, table, self.targets, models)
+
+    def take(self, rows: Array, row_major: bool = False) -> "Part":
+        """A copy of some rows."""
+        return self._subset(self.index, self.block.take(rows, row_major), rows)
+
+    def span(self, index: int, start: int, stop: int) -> "Part":
+        return self._subset(index, self.block.span(start, stop), slice(start, stop))
+
+    def _subset(self, index: int, block: Block, rows: Array | slice) -> "Part":
+        targets = self.targets
+        if len(targets):
+            targets = np.ascontiguousarray(targets[:, rows], np.float64)
+        return Part(index, block, self.labels[rows], self.weights[rows], targets)
 
     def draw(self, mass: Array, boost: Array, size: float, seed: int) -> tuple[Array, Array]:
         """About `size` rows in proportion to mass * boost, with weights that stand for `mass`."""
@@ -54,23 +72,27 @@ def spans(block: Block, outputs: int, lanes: int) -> list[tuple[int, int]]:
 class Source:
     """Maps functions over parts and adds the results, the same way for the same thread count."""
 
-    def __init__(self, parts: list[Part], outputs: int, threads: int) -> None:
+    def __init__(
+        self, parts: list[Part], outputs: int, threads: int, whole: Part | None = None
+    ) -> None:
+        """`whole` is all the parts as one, if they lie together."""
+        self.whole = whole
         self.parts, self.outputs, self.threads = parts, outputs, threads
         self.rows = sum(part.block.rows for part in parts)
         self.columns = parts[0].block.columns
         self.pass_work = sum(pass_work(part.block, outputs) for part in parts)
 
     @classmethod
-    def of(cls, block: Block, labels: Array, weights: Array, outputs: int, threads: int) -> Self:
+    def of(cls, whole: Part, outputs: int, threads: int) -> Self:
+        block = whole.block
         # Small data with many coefficients repays threads in its Hessian, if not in a pass.
         coefficients = block.columns * outputs
         hessian_work = block.rows * coefficients**2 * cost.MULTIPLY_ADD / 4
         lanes = lanes_for(min(hessian_work / 8, 8 * cost.CALL) + pass_work(block, outputs), threads)
         parts = [
-            Part(index, block.span(start, stop), labels[start:stop], weights[start:stop])
-            for index, (start, stop) in enumerate(spans(block, outputs, lanes))
+            whole.span(index, *span) for index, span in enumerate(spans(block, outputs, lanes))
         ]
-        return cls(parts, outputs, threads)
+        return cls(parts, outputs, threads, whole)
 
     def elapsed(self, work: float) -> float:
         """What `work` over all parts costs once threads share it."""
@@ -113,7 +135,7 @@ class Source:
             part, share = item
             boost = class_boost.take(part.labels)
             rows, weights = part.draw(part.weights, boost, max(share, 1), hash((seed, part.index)))
-            return Part(part.index, part.block.take(rows), part.labels[rows], weights)
+            return replace(part.take(rows), weights=weights)
 
         work = self.rows * 4 * cost.VECTOR_ENTRY
         totals = np.array(self.map(importance, work))

@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
+from .._kernels.batches import Update, run_batches
 from .._kernels.losses import Loss
 from .._kernels.sparse import Compressed
 from .._kernels.sweep import sweep
@@ -39,6 +40,7 @@ class SparseBlock(Block):
         )
         return cls(values, indices, indptr, X.shape[0], X.shape[1] + 1, float(intercept))
 
+    @cached_property
     def _matrix(self) -> Any:
         parts = (self.values, self.indices, self.indptr - self.indptr[0])
         return csr_array(parts, shape=(self.rows, self.columns - 1))
@@ -46,13 +48,25 @@ class SparseBlock(Block):
     def kernel_rows(self) -> Compressed:
         return Compressed(self.values, self.indices, self.indptr, self.columns - 1, self.constant)
 
-    def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
-        classes = max(coef.shape[1], gradient.shape[1])
+    def _tile(self, classes: int) -> Tile:
         height = padded(max(min(_TILE_SCORES // classes, self.rows), 1), 4)
         scores = aligned_zeros(classes, height)
         by_row = aligned_zeros(height, padded(classes, 8) if classes > 1 else 1)
-        tile = Tile(by_row, scores, scores)
-        return sweep(self.kernel_rows(), self.rows, loss, coef, tile, gradient)
+        return Tile(by_row, scores, scores)
+
+    def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
+        tile = self._tile(max(coef.shape[1], gradient.shape[1]))
+        return sweep(self.kernel_rows(), 0, self.rows, loss, coef, tile, gradient)
+
+    def run_batches(self, loss: Loss, coef: Array, size: int, update: Update) -> None:
+        sums, tile = np.zeros_like(coef) if len(update.scales) else coef, self._tile(coef.shape[1])
+        flat = Update(*update[:2], *(array.ravel() for array in update[2:]))
+        views = coef.ravel(), sums.ravel()
+        run_batches(self.kernel_rows(), self.rows, size, loss, coef, tile, sums, views, flat)
+
+    def scaled(self, factors: Array) -> Self:
+        values = read_only(self.values * factors.take(self.indices))
+        return replace(self, values=values, constant=self.constant * float(factors[-1]))
 
     def pass_work(self, classes: int) -> float:
         entries = len(self.values) + _ROW_ENTRIES * self.rows
@@ -87,28 +101,29 @@ class SparseBlock(Block):
             rows=stop - start,
         )
 
-    def take(self, rows: Array) -> Self:
-        return self.of(self._matrix()[rows], bool(self.constant))
+    def take(self, rows: Array, row_major: bool = False) -> Self:
+        return replace(self.of(self._matrix[rows], False), constant=self.constant)
 
     def squared(self) -> Self:
         with np.errstate(over="ignore"):
             return replace(self, values=read_only(np.square(self.values, dtype=np.float64)))
 
-    def centred(self, rows: Array) -> tuple[Self, Array]:
-        """Shifts only columns far from zero, such as timestamps, and only then copies."""
+    def centre_of(self, rows: Array) -> Array:
+        """Only for columns far from zero, such as timestamps, since shifting fills a column."""
         centre = np.zeros(self.columns - 1)
         stored = reduce(np.intersect1d, (self.span(row, row + 1).indices for row in rows))
-        if len(stored) == 0:
-            return self, centre
-        X = self._matrix()
-        sample = X[rows][:, stored].toarray()
-        median = middle(sample)
-        far = np.abs(median) > _FAR_FROM_ZERO * middle(np.abs(sample - median))
-        if not far.any():
-            return self, centre
-        centre[stored[far]] = median[far]
+        if len(stored):
+            sample = self._matrix[rows][:, stored].toarray()
+            median = middle(sample)
+            far = np.abs(median) > _FAR_FROM_ZERO * middle(np.abs(sample - median))
+            centre[stored[far]] = median[far]
+        return centre
+
+    def shifted(self, centre: Array) -> Self:
+        if not centre.any():
+            return self
         shift = csr_array(np.ones((self.rows, 1))) @ csr_array(centre[None])
-        return self.of(X - shift, bool(self.constant)), centre
+        return self.of(self._matrix - shift, bool(self.constant))
 
     def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
         entries = np.flatnonzero(~(np.abs(self.values) <= np.float64(limit)))

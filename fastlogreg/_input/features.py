@@ -31,7 +31,7 @@ def as_block(X: Any, intercept: bool) -> Block:
     if (frame := as_frame(X)) is not None:
         X = frame_values(frame)
     if sparse.issparse(X):
-        return SparseBlock.of(_as_csr(X), intercept)
+        return SparseBlock.of(as_csr(X), intercept)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan) if np.ma.is_masked(X) else X.data
     pandas = nw.dependencies.get_pandas()
@@ -46,7 +46,7 @@ def as_block(X: Any, intercept: bool) -> Block:
     return DenseBlock.of(X if X.flags.aligned else X.copy(), intercept)
 
 
-def _as_csr(X: Any) -> Any:
+def as_csr(X: Any) -> Any:
     """CSR without duplicates and with float values; `X` itself if it is that already."""
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind == "c":
         check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")  # raises

@@ -19,19 +19,21 @@ def as_frame(X: Any) -> Any:
     return X if nw.dependencies.is_into_dataframe(X) else None
 
 
-def frame_values(X: Any) -> Any:
+def frame_values(X: Any, name: str = "X") -> Any:
     """A view if all columns share one NumPy dtype and one block of memory, else a copy."""
     if nw.dependencies.is_pandas_dataframe(X):  # narwhals knows no sparse or object numbers
-        return _pandas_values(X)
+        return _pandas_values(X, name)
     frame = nw.from_native(X, eager_only=True)
     schema = frame.schema
-    _refuse_columns([(n, t) for n, t in schema.items() if not (t.is_numeric() or t == nw.Boolean)])
+    _refuse_columns(
+        name, [(n, t) for n, t in schema.items() if not (t.is_numeric() or t == nw.Boolean)]
+    )
     if set(schema.dtypes()) != {nw.Float32}:
         frame = frame.select(nw.all().cast(nw.Float64))
     return frame.to_numpy()
 
 
-def _pandas_values(X: Any) -> Any:
+def _pandas_values(X: Any, name: str) -> Any:
     def is_numeric(dtype: Any, position: int) -> bool:
         if dtype != np.dtype(object):
             return dtype.kind in "biuf" or str(dtype).startswith("decimal")
@@ -40,7 +42,7 @@ def _pandas_values(X: Any) -> Any:
     pandas, dtypes = nw.dependencies.get_pandas(), X.dtypes.tolist()
     if len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf":
         return X.to_numpy()
-    _refuse_columns([(X.columns[i], t) for i, t in enumerate(dtypes) if not is_numeric(t, i)])
+    _refuse_columns(name, [(X.columns[i], t) for i, t in enumerate(dtypes) if not is_numeric(t, i)])
     if not any(map(_omits_zeros, dtypes)):
         return X.to_numpy(np.float64, na_value=np.nan)
     rows, values = zip(*(_entries(column) for _, column in X.items()), strict=True)
@@ -60,11 +62,11 @@ def _entries(column: Any) -> tuple[Any, Any]:
     return np.arange(len(column)), column.to_numpy(np.float64, na_value=np.nan)
 
 
-def _refuse_columns(columns: list[tuple[Any, Any]]) -> None:
+def _refuse_columns(owner: str, columns: list[tuple[Any, Any]]) -> None:
     if columns:
         listed = ", ".join(f"{name!r} ({dtype})" for name, dtype in columns[:5])
         more = f" and {len(columns) - 5} more" if len(columns) > 5 else ""
         raise ValueError(
-            f"X has columns that are not numeric: {listed}{more}. "
+            f"{owner} has columns that are not numeric: {listed}{more}. "
             "Encode them as numbers, for example with OneHotEncoder, or drop them."
         )

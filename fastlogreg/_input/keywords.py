@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..descent import GradientDescent
+
 # scikit-learn's other solvers seek the same optimum, so their names mean "auto".
 SOLVERS = {"auto": "auto", "newton": "newton", "lbfgs": "lbfgs"} | dict.fromkeys(
     ("newton-cg", "newton-cholesky", "liblinear", "sag", "saga"), "auto"
 )
+_DESCENTS = {"gd": GradientDescent(), "sgd": GradientDescent(batch_size=32)}
 
 
 def _is_flag(value: Any) -> bool:
@@ -25,14 +28,25 @@ def _is_count(value: Any) -> bool:
     return isinstance(value, Integral) and int(value) >= 0
 
 
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+Rules = dict[str, tuple[Callable[[Any], bool], str]]
+
+_RULES: Rules = {
     "C": (lambda v: _is_number(v) and v > 0, "a positive number, or numpy.inf for no penalty"),
     "fit_intercept": (_is_flag, "True or False"),
     "class_weight": (
         lambda v: v is None or isinstance(v, Mapping) or (isinstance(v, str) and v == "balanced"),
         "None, 'balanced' or a dict from labels to weights",
     ),
-    "solver": (lambda v: isinstance(v, str) and v in SOLVERS, "'auto', 'newton' or 'lbfgs'"),
+    "multi_class": (
+        lambda v: isinstance(v, str) and v in ("multinomial", "ovr"),
+        "'multinomial' or 'ovr'",
+    ),
+    "solver": (
+        lambda v: (
+            isinstance(v, GradientDescent) or (isinstance(v, str) and v in SOLVERS | _DESCENTS)
+        ),
+        "'auto', 'newton', 'lbfgs', 'gd', 'sgd' or a GradientDescent",
+    ),
     "tol": (lambda v: _is_number(v) and 0 <= v < math.inf, "a finite number of at least 0"),
     "max_iter": (lambda v: v is None or _is_count(v), "None or an integer of at least 0"),
     "warm_start": (_is_flag, "True or False"),
@@ -48,16 +62,45 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "verbose": (lambda v: _is_flag(v) or _is_count(v), "a boolean or an integer of at least 0"),
 }
+_DESCENT_RULES: Rules = {
+    "learning_rate": (
+        lambda v: v is None or (_is_number(v) and 0 < v < math.inf),
+        "None or a positive number",
+    ),
+    "batch_size": (lambda v: v is None or (_is_count(v) and v > 0), "None or a positive integer"),
+    "momentum": (lambda v: _is_number(v) and 0 <= v < 1, "at least 0 and below 1"),
+}
 
 
-def check_keywords(estimator: Any) -> None:
-    for name, (accepts, expected) in _RULES.items():
+def check_keywords(estimator: Any, rules: Rules = _RULES) -> None:
+    for name, (accepts, expected) in rules.items():
         value = getattr(estimator, name)
         if not accepts(value):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be {expected}. "
                 f"Got {value!r} instead."
             )
+
+
+def check_threshold(threshold: Any, applies: bool) -> float:
+    if not (_is_number(threshold) and 0 <= threshold <= 1):
+        raise ValueError(f"threshold must be a probability from 0 to 1. Got {threshold!r} instead.")
+    if threshold != 0.5 and not applies:
+        raise ValueError(
+            f"threshold={threshold} needs two classes or multilabel data. Among more classes, "
+            "the most probable one is predicted."
+        )
+    return float(threshold)
+
+
+def descent_keywords(solver: Any) -> tuple[float | None, int | None, float] | None:
+    """The learning rate, batch size and momentum, if `solver` is a kind of gradient descent."""
+    descent = solver if isinstance(solver, GradientDescent) else _DESCENTS.get(solver)
+    if descent is None:
+        return None
+    check_keywords(descent, _DESCENT_RULES)
+    rate, size = descent.learning_rate, descent.batch_size
+    return rate and float(rate), size and int(size), float(descent.momentum)
 
 
 def seed_from(random_state: Any) -> int:

@@ -52,11 +52,22 @@ def given_codes(y: Any, rows: int, classes: int) -> Array:
     return present.astype(np.int32)[codes]
 
 
+def places_in(classes: Array, labels: Array, name: str) -> Array:
+    """The index of each of some distinct `labels` in `classes`, which need not be sorted."""
+    index = {label: place for place, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels.tolist() if label not in index]:
+        raise ValueError(
+            f"{name} has the labels {unknown[:10]}, which are not among the classes "
+            f"{classes[:10].tolist()}{' and more' if len(classes) > 10 else ''}."
+        )
+    return np.array([index[label] for label in labels.tolist()], np.int32)
+
+
 def label_vector(y: Any, rows: int) -> Array:
     if y is None:
         raise ValueError("LogisticRegression requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
-        raise ValueError("y is a sparse matrix; it must be a dense vector with one label per row.")
+        y = y.toarray()
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
         _refuse_missing(y.ravel(), y.mask.ravel())
     if nw.dependencies.is_into_series(y):

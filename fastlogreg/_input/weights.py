@@ -1,14 +1,46 @@
 """Sample and class weights, as one weight for each row."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._kernels.arrays import Array
+from .targets import Targets
 
 _CHUNK = 1 << 16
+
+
+@dataclass
+class Outcomes:
+    """Targets with their final weights."""
+
+    targets: Targets
+    weights: Array  # sum to 1
+    total: float  # what they summed to
+    shares: Array  # of each class
+
+
+def weigh(targets: Targets, weights: Array, class_weight: Any) -> Outcomes:
+    """Overwrites `weights`. A soft target counts as one row for each class."""
+    soft, classes = targets.soft, targets.classes
+    totals = soft @ weights if len(soft) else class_totals(targets.codes, weights, len(classes))
+    if class_weight is not None:
+        factors = class_factors(class_weight, classes, totals)
+        totals *= factors
+        row_factors = factors @ soft if len(soft) else factors[targets.codes]
+        weights *= row_factors
+        if len(soft):
+            soft = soft * factors[:, None] / np.where(row_factors > 0, row_factors, 1)
+    total = float(totals.sum())
+    if not np.isfinite(total):
+        raise ValueError("The sum of the weights overflows: scale them down, and C up.")
+    if not total:
+        raise ValueError("class_weight leaves every row with a weight of zero.")
+    weights /= total
+    return Outcomes(replace(targets, soft=soft), weights, total, totals / total)
 
 
 def row_weights(sample_weight: Any, rows: int) -> Array:

@@ -9,6 +9,10 @@ from .simd import VECTOR_BYTES
 
 Array = NDArray[Any]
 
+NO_LABELS = np.empty(0, np.int32)
+NO_VECTOR = np.empty(0)
+NO_MATRIX = np.empty((0, 0))
+
 _CACHE_LINE = 64
 
 

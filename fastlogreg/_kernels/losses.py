@@ -7,7 +7,7 @@ model and otherwise its probabilities p, since the Hessian in its scores is diag
 
 from typing import NamedTuple
 
-from .arrays import Array
+from .arrays import NO_MATRIX, Array
 from .elementary import exp_nonpositive, log1p_nonnegative
 from .jit import helper
 from .vector import LANES, Vector, lane_sum, load, load_within, splat, store, store_within, where
@@ -25,6 +25,10 @@ class Loss(NamedTuple):
     labels: Array
     weights: Array
     table: Array  # K by rows
+    targets: Array = NO_MATRIX  # K by rows: probabilities that stand in for `labels`
+    # 2 by K, if each row of scores is a binary model of its own. Its scores are divided by its
+    # entry in the first row, its loss is multiplied by the square and added to the second row.
+    models: Array = NO_MATRIX
 
 
 @helper
@@ -63,17 +67,31 @@ def exponentiate(scores: Array, row: int) -> tuple[Vector, Vector]:
 
 
 @helper
+def _target(loss: Loss, label: Vector, k: int, positive: int, at: int) -> Vector:
+    if len(loss.targets):
+        return load_within(loss.targets[k], at)
+    return where(label == positive, 1, 0)
+
+
+@helper
 def _sigmoid_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
-    total = splat(0)
-    for at in range(start, stop, LANES):
-        sign, weight = 1 - 2 * load_within(loss.labels, at), load_within(loss.weights, at)
-        score = sign * load(scores[0], at - start)
-        wrong, right, odds = sigmoid_parts(score)
-        total = total + weight * softplus(score, odds)
-        store(scores[0], at - start, weight * sign * wrong)
-        if len(loss.table):
-            store_within(loss.table[0], at, wrong * right)
-    return lane_sum(total)
+    value = 0.0
+    for k in range(len(scores)):
+        total, scale = splat(0), loss.models[0, k] if len(loss.models) else 1.0
+        for at in range(start, stop, LANES):
+            target = _target(loss, load_within(loss.labels, at), k, 1, at)
+            weight = load_within(loss.weights, at) * scale
+            score = load(scores[k], at - start) * (1 / scale)
+            positive, negative, odds = sigmoid_parts(score)
+            misfit = where(score < 0, 0 - target, 1 - target) * score
+            total = total + weight * (misfit + log1p_nonnegative(odds))
+            store(scores[k], at - start, weight * ((1 - target) * positive - target * negative))
+            if len(loss.table):
+                store_within(loss.table[k], at, positive * negative)
+        value = lane_sum(total) * scale
+        if len(loss.models):
+            loss.models[1, k] += value
+    return value
 
 
 @helper
@@ -83,7 +101,7 @@ def _softmax_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
         row, own = at - start, splat(0)
         label, weight = load_within(loss.labels, at), load_within(loss.weights, at)
         for k in range(len(scores)):
-            own = where(label == k, load(scores[k], row), own)
+            own = own + _target(loss, label, k, k, at) * load(scores[k], row)
         top, excess = exponentiate(scores, row)
         total = total + weight * ((top - own) + log1p_nonnegative(excess))
         inverse = 1 / (1 + excess)
@@ -91,8 +109,8 @@ def _softmax_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
             power = load(scores[k], row)
             if len(loss.table):
                 store_within(loss.table[k], at, power * inverse)
-            numerator = where(label == k, (power - 1) - excess, power)
-            store(scores[k], row, weight * inverse * numerator)
+            target = _target(loss, label, k, k, at)
+            store(scores[k], row, weight * inverse * ((power - target) - target * excess))
     return lane_sum(total)
 
 
@@ -100,7 +118,7 @@ def _softmax_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
 def _quadratic(loss: Loss, start: int, stop: int, scores: Array) -> None:
     for at in range(start, stop, LANES):
         row, mean, correction = at - start, splat(0), splat(0)
-        if len(scores) > 1:
+        if len(scores) > 1 and len(loss.models) == 0:
             for k in range(len(scores)):
                 mean = mean + load_within(loss.table[k], at) * load(scores[k], row)
             for k in range(len(scores)):  # restores the digits lost where one p is nearly 1
@@ -126,7 +144,7 @@ def _exchange(loss: Loss, start: int, stop: int, scores: Array) -> None:
 def apply_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
     """Turn the scores of rows `start:stop` into residuals; returns their cross-entropy, if any."""
     if loss.kind == CROSS_ENTROPY:
-        if len(scores) == 1:
+        if len(scores) == 1 or len(loss.models):
             return _sigmoid_loss(loss, start, stop, scores)
         return _softmax_loss(loss, start, stop, scores)
     if loss.kind == QUADRATIC:

@@ -24,14 +24,17 @@ _backward = by_type(
 
 
 @kernel
-def sweep(rows: Rows, count: int, loss: Loss, coef: Array, tile: Tile, gradient: Array) -> float:
-    """Sum the loss over `count` rows and add its gradient to `gradient`.
+def sweep(
+    rows: Rows, first: int, last: int, loss: Loss, coef: Array, tile: Tile, gradient: Array
+) -> float:
+    """Sum the loss over the rows `first:last` and add its gradient to `gradient`.
 
-    An empty `coef` or `gradient` skips the product that needs it.
+    An empty `coef` or `gradient` skips the product that needs it. If the loss has rows past
+    `last`, the sum is void, and the gradient is right only for row-major and sparse rows.
     """
     total, height = 0.0, tile.scores.shape[1]
-    for start in range(0, count, height):
-        stop = start + height if start + height < count else count
+    for start in range(first, last, height):
+        stop = start + height if start + height < last else last
         _forward(rows, start, stop, coef, tile)
         total += apply_loss(loss, start, stop, tile.scores)
         if len(gradient):

@@ -32,11 +32,13 @@ def solve_factored(factors: Array, vectors: Array) -> None:
 
 
 @kernel
-def solve_diagonal(gradient: Array, means: Array, inverse: Array, work: Array, out: Array) -> float:
+def solve_diagonal(
+    gradient: Array, means: Array, inverse: Array, work: Array, coupled: bool, out: Array
+) -> float:
     """out = (gradient - means * work[0]) * inverse; returns the squared norm of the bracket.
 
     The arrays are flat, with as many classes as `work` has columns. work[1] gets each class's
-    sum of means * out, and work[2] is scratch. With several classes, `out` is then centred.
+    sum of means * out, and work[2] is scratch. With `coupled` classes, `out` is then centred.
     """
     norm, classes = splat(0), work.shape[1]
     if classes == 1:
@@ -58,7 +60,7 @@ def solve_diagonal(gradient: Array, means: Array, inverse: Array, work: Array, o
             store_within(work[1], k, load_within(work[1], k) + mean * step)
             store_within(work[2], k, step)
             norm, total = norm + centred * centred, total + step
-        shift = lane_sum(total) / classes
+        shift = lane_sum(total) / classes if coupled else 0.0
         for k in range(0, classes, LANES):
             store_within(out[row], k, load_within(work[2], k) - shift)
     return lane_sum(norm)

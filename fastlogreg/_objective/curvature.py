@@ -61,9 +61,9 @@ class Curvature(ABC):
         return bool(gradient[self._flat].any())
 
 
-def class_masses(curvature: Array, weights: Array) -> Array:
+def class_masses(curvature: Array, weights: Array, softmax: bool) -> Array:
     """w p (1 - p) for each output and row."""
-    if len(curvature) == 1:
+    if not softmax:
         return curvature * weights
     masses: Array = (1 + 2.0**-52) - curvature  # allows for the rounding of p
     masses *= curvature

@@ -23,7 +23,7 @@ class Diagonal(Curvature):
         curvature, (columns, outputs) = objective.curvature(coef), objective.shape
 
         def add(part: Part, out: Array) -> None:
-            masses = class_masses(curvature(part), part.weights)
+            masses = class_masses(curvature(part), part.weights, objective.is_softmax)
             part.block.add_transposed(masses, out[:columns])
             part.block.squared().add_transposed(masses, out[columns:])
 
@@ -32,7 +32,7 @@ class Diagonal(Curvature):
         if not np.isfinite(sums.sum()):
             raise NotFiniteError
         first, second = sums[: columns - 1], sums[columns:-1]
-        self._penalty = objective.penalty
+        self._penalty, self._softmax = objective.penalty, objective.is_softmax
         # An intercept of infinite curvature stays at 0 and centres nothing.
         self._mass = np.maximum(sums[columns - 1], NO_CURVATURE if objective.intercept else np.inf)
         means = first / self._mass
@@ -66,10 +66,16 @@ class Diagonal(Curvature):
         step, work = np.empty_like(gradient), np.zeros((3, gradient.shape[1]))
         work[0] = gradient[-1]
         norm = solve_diagonal(
-            gradient[:-1].ravel(), self._means, self._inverse, work, step[:-1].ravel()
+            gradient[:-1].ravel(),
+            self._means,
+            self._inverse,
+            work,
+            self._softmax,
+            step[:-1].ravel(),
         )
         step[-1] = work[0] / self._mass - work[1]
-        centre_classes(step[-1:])
+        if self._softmax:
+            centre_classes(step[-1:])
         # Once the intercept is eliminated, the penalty alone bounds the curvature from below.
         bound = norm / self._penalty + work[0] @ (work[0] / self._mass) if self._penalty else np.inf
         return step, float(bound)

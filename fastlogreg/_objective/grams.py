@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data import cost
-from .._data.block import NO_VECTOR
 from .._data.source import Part
-from .._kernels.arrays import Array
+from .._kernels.arrays import NO_VECTOR, Array
 from .._kernels.updates import mirror_upper
 from .cholesky import NO_CURVATURE
 from .objective import NotFiniteError, Objective
@@ -68,18 +67,11 @@ def _measure_leverage(objective: Objective) -> None:
 
     Sampling by this finds outliers and the few rows that use a rare column.
     """
-    source = objective.source
-
-    def add_squares(part: Part, out: Array) -> None:
-        part.block.squared().add_transposed(part.weights[None], out)
-
-    spread = source.sum(add_squares, (objective.columns, 1), source.pass_work)[0]
+    source, spread = objective.source, objective.mean_squares()
     # A column that the penalty outweighs needs no rows of its own.
     inverse = np.divide(
         1, spread + 4 * objective.penalty, np.zeros_like(spread), where=spread > NO_CURVATURE
     )
-    if not np.isfinite(spread).all():
-        raise NotFiniteError
     inverse /= max(np.vdot(inverse, spread), 1.0)
 
     def measure(part: Part) -> None:

@@ -24,7 +24,7 @@ class ClassBlocks(Curvature):
 
     def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
         def masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
-            return ((mass, 1.0) for mass in class_masses(table, weights))
+            return ((mass, 1.0) for mass in class_masses(table, weights, objective.is_softmax))
 
         matrices = grams(objective, coef, masses, objective.outputs, sampling)
         add_penalty(matrices, objective.penalty)

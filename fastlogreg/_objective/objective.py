@@ -4,17 +4,18 @@ Coefficients are one array, columns by outputs, whose last row is the intercept.
 has one output.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .._data import cost
-from .._data.block import NO_MATRIX
 from .._data.source import Part, Source
-from .._kernels.arrays import Array
-from .._kernels.losses import CROSS_ENTROPY, QUADRATIC, Loss
+from .._kernels.arrays import NO_MATRIX, Array
+from .._kernels.losses import CROSS_ENTROPY, QUADRATIC
 from .._kernels.updates import add_multiple
 
 CURVATURE_BYTES = 1 << 28  # per-row curvature beyond this is recomputed part by part
@@ -32,6 +33,12 @@ class Point:
     value: float
     gradient: Array
     single: bool  # whether it was computed with float32 products
+    values: Array | None = None  # of each model, if the objective has several
+
+    @property
+    def is_finite(self) -> bool:
+        """NaN or infinity anywhere in X shows in the gradient."""
+        return math.isfinite(self.value + self.gradient.sum())
 
 
 @dataclass(eq=False)
@@ -42,6 +49,7 @@ class Objective:
     class_shares: Array  # of the total weight
     single: bool = False  # whether passes multiply in float32
     work: float = 0.0  # spent so far; see `_data/cost.py`
+    coupled = True  # whether several outputs are the classes of one softmax
 
     def __post_init__(self) -> None:
         self.columns, self.outputs = self.shape = (self.source.columns, self.source.outputs)
@@ -52,6 +60,15 @@ class Objective:
     def pass_work(self) -> float:
         vectors = 4 * self.columns * self.outputs * cost.VECTOR_ENTRY
         return self.source.elapsed(self.source.pass_work * (0.6 if self.single else 1)) + vectors
+
+    @property
+    def remembered_outputs(self) -> int:
+        """The most outputs for which the curvature of every row is kept."""
+        return CURVATURE_BYTES // (8 * self.source.rows)
+
+    @property
+    def is_softmax(self) -> bool:
+        return self.coupled and self.outputs > 1
 
     @cached_property
     def least_weight(self) -> float:
@@ -86,28 +103,39 @@ class Objective:
         return coef, -float(shares @ logs)
 
     def evaluate(self, coef: Array) -> Point:
-        def add(part: Part, out: Array) -> float:
+        def add(part: Part, out: Array) -> Any:
             table = part.curvature if self._remembers else NO_MATRIX
             assert table is not None
-            loss = Loss(CROSS_ENTROPY, part.labels, part.weights, table)
-            return part.block.sweep(loss, coef, out, self.single)
+            loss = part.loss(CROSS_ENTROPY, table, self._models())
+            value = part.block.sweep(loss, coef, out, self.single)
+            return loss.models[1] if len(loss.models) else value
 
         gradient, losses = self._pass(add, coef)
         self._remembered = coef if self._remembers else None
+        return self._point(coef, gradient, losses)
+
+    def _models(self) -> Array:
+        """A new array for that field of a `Loss`."""
+        return NO_MATRIX
+
+    def _point(self, coef: Array, gradient: Array, losses: list[Any]) -> Point:
         ridge = self.penalty / 2 * np.vdot(coef[:-1], coef[:-1]) if self.penalty else 0.0
-        single = self.single and self.source.parts[0].block.multiplies_single
-        return Point(coef, float(sum(losses) + ridge), gradient, single)
+        return Point(coef, float(sum(losses) + ridge), gradient, self._rounds)
+
+    @property
+    def _rounds(self) -> bool:
+        return self.single and self.source.parts[0].block.multiplies_single
 
     def hessian_product(self, coef: Array, direction: Array) -> Array:
         curvature = self.curvature(coef)
 
         def add(part: Part, out: Array) -> float:
-            loss = Loss(QUADRATIC, part.labels, part.weights, curvature(part))
+            loss = part.loss(QUADRATIC, curvature(part), self._models())
             return part.block.sweep(loss, direction, out, self.single)
 
         return self._pass(add, direction)[0]
 
-    def _pass(self, add: Callable[[Part, Array], float], coef: Array) -> tuple[Array, list[float]]:
+    def _pass(self, add: Callable[[Part, Array], Any], coef: Array) -> tuple[Array, list[Any]]:
         self.work += self.pass_work
         total, values = self.source.sum(add, self.shape, self.source.pass_work, coef.dtype)
         add_multiple(total[:-1], self.penalty, coef[:-1])
@@ -121,7 +149,7 @@ class Objective:
 
         def compute(part: Part) -> Array:
             table = np.empty((self.outputs, part.block.rows))
-            loss = Loss(CROSS_ENTROPY, part.labels, part.weights, table)
+            loss = part.loss(CROSS_ENTROPY, table, self._models())
             part.block.sweep(loss, coef, NO_MATRIX, self.single)
             return table
 
@@ -134,7 +162,7 @@ class Objective:
 
         if self._remembered is not coef:
             self.work += self.pass_work / 2
-            if 8 * self.source.rows * self.outputs > CURVATURE_BYTES:
+            if self.outputs > self.remembered_outputs:
                 return compute
             self.source.map(remember, self.source.pass_work)
             self._remembered, self._remembers = coef, True
@@ -149,18 +177,29 @@ class Objective:
         def largest(part: Part, curvature: Callable[[Part], Array] | None) -> float:
             change = part.block.forward(step)
             spread = float(
-                np.abs(change).max() if self.outputs == 1 else np.ptp(change, axis=0).max()
+                np.ptp(change, axis=0).max() if self.is_softmax else np.abs(change).max()
             )
             if curvature is None or spread < 0.1:
                 return spread
             table = curvature(part)
-            if self.outputs > 1:
+            if self.is_softmax:
                 change -= np.einsum("kn,kn->n", table, change)
             return float(np.abs(change).max(where=(table > 0) & (part.weights > 0), initial=0))
 
         self.work += self.pass_work
         curvature = None if coef is None else self.curvature(coef)
         return max(self.source.map(lambda part: largest(part, curvature), self.source.pass_work))
+
+    def mean_squares(self) -> Array:
+        """Of each column, under the weights: columns by 1."""
+
+        def add(part: Part, out: Array) -> None:
+            part.block.squared().add_transposed(part.weights[None], out)
+
+        squares = self.source.sum(add, (self.columns, 1), self.source.pass_work)[0]
+        if not np.isfinite(squares).all():
+            raise NotFiniteError
+        return squares
 
     def sample(self, size: float, seed: int) -> "Objective":
         """An estimate of the objective from about `size` rows, half spread evenly by class."""

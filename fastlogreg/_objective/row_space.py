@@ -24,8 +24,10 @@ _PANEL_COLUMNS = 256
 
 def row_space_work(objective: Objective) -> float:
     source = objective.source
-    dense = all(isinstance(part.block, DenseBlock) for part in source.parts)
-    if not dense or source.rows**2 > MAX_ENTRIES:
+    if (
+        not (source.whole and isinstance(source.whole.block, DenseBlock))
+        or source.rows**2 > MAX_ENTRIES
+    ):
         return np.inf
     product = source.rows**2 / 2 * source.columns * cost.MULTIPLY_ADD
     return product / source.threads + factor_work(source.rows)
@@ -34,15 +36,15 @@ def row_space_work(objective: Objective) -> float:
 def row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Array]]:
     """The reduced objective, and the map from its coefficients back to the original's."""
     source, rows = objective.source, objective.source.rows
-    blocks = [part.block for part in source.parts if isinstance(part.block, DenseBlock)]
-    ends = np.cumsum([0, *(block.rows for block in blocks)])
+    assert source.whole is not None
+    block = source.whole.block
+    assert isinstance(block, DenseBlock)
 
     def lane(starts: Iterator[int]) -> Array:
         total, panel = np.zeros((rows, rows)), np.empty((rows, _PANEL_COLUMNS))
         for start in starts:
             used = panel[:, : source.columns - 1 - start]
-            for block, first in zip(blocks, ends, strict=False):
-                block.copy_columns(start, used[first : first + block.rows])
+            block.copy_columns(start, used)
             total += used @ used.T
         return total
 
@@ -56,13 +58,10 @@ def row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Array]
     def expand(reduced: Array) -> Array:
         dual = solve_triangular(lower, reduced[:-1], lower=True, trans="T", check_finite=False)
         coef = np.zeros(objective.shape)
-        for block, first in zip(blocks, ends, strict=False):
-            block.add_transposed(np.ascontiguousarray(dual[first : first + block.rows].T), coef)
+        block.add_transposed(np.ascontiguousarray(dual.T), coef)
         coef[-1] = reduced[-1]
         return coef
 
-    labels = np.concatenate([part.labels for part in source.parts])
-    weights = np.concatenate([part.weights for part in source.parts])
-    block = DenseBlock.of(lower, objective.intercept)
-    reduced_source = Source.of(block, labels, weights, source.outputs, source.threads)
+    whole = replace(source.whole, block=DenseBlock.of(lower, objective.intercept))
+    reduced_source = Source.of(whole, source.outputs, source.threads)
     return replace(objective, source=reduced_source, single=False, work=0.0), expand

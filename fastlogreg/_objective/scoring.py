@@ -9,7 +9,7 @@ from .._data.block import Block
 from .._data.source import pass_work, spans
 from .._data.threads import lanes_for, parallel_map
 from .._kernels.arrays import Array, read_only
-from .._kernels.links import sigmoid_link, softmax_link
+from .._kernels.links import LOG_PROBABILITIES, PROBABILITIES, sigmoid_link, softmax_link
 from .._kernels.vector import LANES
 from .objective import NotFiniteError
 
@@ -23,6 +23,40 @@ def link(kind: int, binary: bool) -> Writer:
     def write(scores: Array, out: Array) -> None:
         tile = np.empty((out.shape[1] if binary else len(scores), LANES))
         (sigmoid_link if binary else softmax_link)(kind, read_only(scores), tile, out)
+
+    return write
+
+
+def separate_link(kind: int, normalised: bool) -> Writer:
+    """The writer for one sigmoid for each output; if `normalised`, divided by their sum."""
+
+    def write(scores: Array, out: Array) -> None:
+        each = np.empty(scores.shape)
+        each_kind = LOG_PROBABILITIES if normalised else kind  # all sigmoids may round to 0
+        link(each_kind, binary=True)(scores.reshape(1, -1), each.reshape(-1, 1))
+        if normalised:
+            link(kind, binary=False)(each, out)
+        else:
+            out[:] = each.T
+
+    return write
+
+
+def write_scores(scores: Array, out: Array) -> None:
+    out[:] = scores.T
+
+
+def write_best_class(scores: Array, out: Array) -> None:
+    out[:] = scores.argmax(axis=0)
+
+
+def at_least(threshold: float) -> Writer:
+    """The writer of whether each output's sigmoid reaches `threshold`."""
+
+    def write(scores: Array, out: Array) -> None:
+        probabilities = np.empty(out.shape)
+        separate_link(PROBABILITIES, normalised=False)(scores, probabilities)
+        np.greater_equal(probabilities, threshold, out=out)
 
     return write
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from .._objective.objective import Point
 from .line_search import full_step, line_search
@@ -18,7 +19,7 @@ def descend(
 ) -> Result:
     """Iterate from `point`, giving each estimated gap to `report`."""
     rule, status, gap = StopRule(method, rough), None, math.inf
-    values: list[float] = []
+    values: list[Any] = []
     method.ladder.build(point)
     while status is None and len(values) < max_iter:
         point, step = rule.next_step(point)
@@ -36,7 +37,7 @@ def descend(
             else:
                 status = rule.stuck()
         point = rule.final_point(point, status)
-        values.append(point.value)
+        values.append(point.value if point.values is None else point.values)
     return Result(point.coef, status or Status.OUT_OF_ITERATIONS, gap, values)
 
 

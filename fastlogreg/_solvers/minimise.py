@@ -1,6 +1,5 @@
 """From an objective to its minimum: choose a start and a method, then descend."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -14,8 +13,9 @@ from .lbfgs import Lbfgs
 from .method import Method
 from .newton import Newton
 from .result import Result
-from .rungs import exact_rung, rungs
+from .rungs import Rung, exact_rung, rungs
 
+_ITERATIONS = 1000
 _SAMPLE_SHARE = 1 / 24
 _SAMPLE_ROWS_PER_COEFFICIENT = 8
 _SAMPLED_PASS_WORK = 5e5  # a cheaper pass is mostly overhead, which a sample does not save
@@ -31,10 +31,14 @@ _FINEST_TOLERANCE = 1e-15
 class Settings:
     solver: str  # "auto", "newton" or "lbfgs"
     tolerance: float
-    max_iter: int
+    max_iter: int | None
     seed: int
     observations: float  # how many rows the weights stand for
     report: Callable[[float], None] | None = None
+
+    @property
+    def iterations(self) -> int:
+        return _ITERATIONS if self.max_iter is None else self.max_iter
 
 
 def minimise(objective: Objective, settings: Settings, start: Array | None = None) -> Result:
@@ -51,11 +55,11 @@ def minimise(objective: Objective, settings: Settings, start: Array | None = Non
 
 def _minimise(objective: Objective, settings: Settings, start: Array | None, rough: bool) -> Result:
     sample = None
-    if start is None and settings.max_iter:
+    if start is None and settings.iterations and objective.coupled:
         start, sample = _cheap_start(objective, settings)
     point = _first_point(objective, start)
     method = _method(objective, sample, settings)
-    return descend(method, point, settings.max_iter, rough, settings.report)
+    return descend(method, point, settings.iterations, rough, settings.report)
 
 
 def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None, Objective | None]:
@@ -93,15 +97,20 @@ def _first_point(objective: Objective, start: Array | None) -> Point:
 
 
 def _finite_point(objective: Objective, coef: Array) -> Point | None:
-    """NaN or infinity anywhere in X shows in the gradient, but so does an overflow of float32."""
+    """None if X is at fault, and not merely the range of float32."""
     point = objective.evaluate(coef)
-    if not _is_finite(point):
+    if not point.is_finite:
         point = objective.in_double(point)
-    return point if _is_finite(point) else None
+    return point if point.is_finite else None
 
 
-def _is_finite(point: Point) -> bool:
-    return math.isfinite(point.value + point.gradient.sum())
+def _matrix_in_reach(objective: Objective, ladder: list[Rung]) -> bool:
+    budget = _MATRIX_PASSES * objective.pass_work
+    return any(rung.kind is not Diagonal and rung.work < budget for rung in ladder)
+
+
+def only_the_diagonal_is_in_reach(objective: Objective) -> bool:
+    return not _matrix_in_reach(objective, rungs(objective, None))
 
 
 def _method(objective: Objective, sample: Objective | None, settings: Settings) -> Method:
@@ -113,8 +122,7 @@ def _method(objective: Objective, sample: Objective | None, settings: Settings) 
     else:
         ladder = rungs(objective, sample)
         # On the diagonal alone, conjugate gradients do better than L-BFGS.
-        in_reach = any(r.kind is not Diagonal and r.work < _MATRIX_PASSES * passes for r in ladder)
-        if solver == "lbfgs" or (solver == "auto" and in_reach):
+        if solver == "lbfgs" or (solver == "auto" and _matrix_in_reach(objective, ladder)):
             kind = Lbfgs
     tolerance = settings.tolerance
     return kind(objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance)

@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass
+from typing import Any
 
 from .._kernels.arrays import Array
 
@@ -10,6 +11,7 @@ class Status(enum.Enum):
     CONVERGED = enum.auto()
     SEPARATED = enum.auto()  # the objective has no minimum
     OUT_OF_ITERATIONS = enum.auto()
+    OUT_OF_EPOCHS = enum.auto()  # as mini-batches are meant to end
     STALLED = enum.auto()  # no step lowers the objective, on the best curvature there is
 
 
@@ -18,4 +20,4 @@ class Result:
     coef: Array
     status: Status
     gap: float  # the last estimate
-    values: list[float]  # the objective after each iteration
+    values: list[Any]  # the objective after each iteration, or an array of its models'

@@ -32,7 +32,8 @@ def _rung(kind: type[Curvature], objective: Objective, rows: float) -> Rung:
 
 def exact_rung(objective: Objective) -> Rung | None:
     """The Hessian itself, unless it is too large to form."""
-    return _rung(Full, objective, math.inf) if Full.entries(objective) <= MAX_ENTRIES else None
+    fits = objective.coupled and Full.entries(objective) <= MAX_ENTRIES
+    return _rung(Full, objective, math.inf) if fits else None
 
 
 def _balanced(kind: type[Curvature], objective: Objective, pass_work: float) -> Rung:
@@ -50,7 +51,8 @@ def _balanced(kind: type[Curvature], objective: Objective, pass_work: float) -> 
 def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
     """From the best rung that is cheap enough to start on, to the best that fits in memory."""
     kinds: list[type[Curvature]] = [Diagonal, Kronecker, ClassBlocks, Full]
-    kinds = [Diagonal, Full] if objective.outputs == 1 else kinds
+    if not objective.is_softmax:
+        kinds = [Diagonal, Full] if objective.coupled else [Diagonal]
     kinds = [kind for kind in kinds if kind.entries(objective) <= MAX_ENTRIES]
     ladder = [_balanced(kind, objective, objective.pass_work) for kind in kinds]
     while kinds[-1] is not Diagonal and ladder[-1].rows < math.inf:

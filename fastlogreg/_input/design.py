@@ -1,0 +1,58 @@
+"""X as the solvers see it, centred and perhaps merged, and the way back to the model's units."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.block import Block
+from .._kernels.arrays import Array
+from .features import real_array
+
+
+@dataclass
+class Design:
+    block: Block
+    intercept: bool
+    centre: Array
+    basis: Any = None  # the sparse map from merged columns' coefficients to the model's
+
+    def to_model(self, solution: Array) -> Array:
+        """A new array, in the layout of `stack_coefficients`."""
+        stacked: Array = solution.copy() if self.basis is None else self.basis @ solution
+        stacked[-1] -= self.centre @ stacked[:-1]
+        return stacked
+
+    def from_model(self, stacked: Array) -> Array:
+        solution = np.array(stacked, order="C")
+        solution[-1] = (solution[-1] + self.centre @ solution[:-1]) * self.intercept
+        return solution if self.basis is None else np.ascontiguousarray(self.basis.T @ solution)
+
+
+def stack_coefficients(coef: Any, intercept: Any) -> Array:
+    """A model's coefficients in the layout of the kernels: columns, then intercept, by outputs."""
+    matrix, offsets = np.atleast_2d(real_array(coef, "coef")), real_array(intercept, "intercept")
+    if matrix.ndim != 2 or matrix.size == 0 or offsets.shape not in ((), (len(matrix),)):
+        raise ValueError(
+            "coef must be a matrix and intercept must have one entry for each of its rows, but "
+            f"their shapes are {matrix.shape} and {offsets.shape}."
+        )
+    stacked = np.empty((matrix.shape[1] + 1, len(matrix)))
+    stacked[:-1], stacked[-1] = matrix.T, offsets
+    return stacked
+
+
+def given_start(coef: Any, intercept: Any, shape: tuple[int, int], fit_intercept: bool) -> Array:
+    """`coef_init` and `intercept_init` for a `coef_` of that shape, stacked. None means zeros."""
+    matrix = np.zeros(shape) if coef is None else np.atleast_2d(real_array(coef, "coef_init"))
+    offsets = real_array(0 if intercept is None else intercept, "intercept_init")
+    if matrix.shape != shape or offsets.shape not in ((), shape[:1]):
+        raise ValueError(
+            f"coef_init and intercept_init must have the shapes {shape} and {shape[:1]}, "
+            f"not {matrix.shape} and {offsets.shape}."
+        )
+    if not (np.isfinite(matrix).all() and np.isfinite(offsets).all()):
+        raise ValueError("coef_init and intercept_init must be finite.")
+    if offsets.any() and not fit_intercept:
+        raise ValueError("intercept_init must be 0 or None when fit_intercept is False.")
+    return stack_coefficients(matrix, offsets)

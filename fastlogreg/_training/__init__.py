@@ -1,0 +1,1 @@
+"""From checked data and keywords to fitted models: joins `_input` and `_solvers`."""

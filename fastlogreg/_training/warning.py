@@ -1,0 +1,51 @@
+"""What a fit has to tell the user."""
+
+import warnings
+
+from sklearn.exceptions import ConvergenceWarning
+
+from .._kernels.arrays import Array
+from .._solvers.gradient_descent import Plan
+from .._solvers.result import Result, Status
+
+_CALLER = 5  # this module, `train`, the estimator's helper, `fit`, and then the user's code
+_MESSAGES = {
+    Status.SEPARATED: (
+        "The classes are separated, wholly or in part, so without a penalty some coefficients "
+        "have no finite optimum. They were stopped at large values. Use a finite C, and look "
+        "for extreme values, which can have the same effect."
+    ),
+    Status.OUT_OF_ITERATIONS: "The fit stopped {reached}. Raise max_iter, or {remedy}.",
+    Status.STALLED: (
+        "Rounding stopped the fit {reached}. Look for extreme values or nearly identical "
+        "columns, or lower C."
+    ),
+}
+
+
+def warn_of_absent_classes(classes: Array) -> None:
+    if len(classes):
+        warnings.warn(
+            f"The classes {classes.tolist()} have no weight. They stay in classes_, with "
+            "negligible probability.",
+            UserWarning,
+            stacklevel=_CALLER,
+        )
+
+
+def warn_unless_converged(results: list[Result], classes: Array, plan: Plan | None) -> None:
+    """One warning for each cause. With several results, each belongs to one of the classes."""
+    remedy = 'use solver="auto"' if plan else "lower C"
+    remedy = f"change learning_rate, or {remedy}" if plan and plan.rate else remedy
+    for status, message in _MESSAGES.items():
+        if not (places := [at for at, result in enumerate(results) if result.status is status]):
+            continue
+        worst = max((results[at] for at in places), key=lambda result: result.gap)
+        reached = (
+            f"after {len(worst.values)} iterations, at an estimated relative gap of {worst.gap:.1e}"
+        )
+        text = message.format(reached=reached, remedy=remedy)
+        if len(results) > 1:
+            more = f" and {len(places) - 10} more" if len(places) > 10 else ""
+            text += f" This concerns the classes {classes[places[:10]].tolist()}{more}."
+        warnings.warn(text, ConvergenceWarning, stacklevel=_CALLER)

@@ -1,0 +1,166 @@
+"""Matplotlib figures. Each function draws on `ax`, or on a new figure, and returns the Axes."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.metrics import ConfusionMatrixDisplay, PrecisionRecallDisplay
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from ._input.frames import as_frame
+from ._input.labels import encode_labels, places_in
+from ._input.targets import Targets, dense
+from .metrics import Report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_GRID = 400
+_MOST_POINTS = 5000
+_MOST_NAMED = 20  # classes in a legend, or with numbers in a confusion matrix
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError:
+        raise ImportError("fastlogreg.plot needs Matplotlib: pip install matplotlib") from None
+    ax = pyplot.subplots(layout="constrained")[1]
+    return cast("Axes", ax)
+
+
+def _text(label: Any) -> str:
+    """Matplotlib reads dollar signs as formulas, and hides legend entries that start with _."""
+    text = str(label).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def decision_regions(model: Any, X: Any, y: Any, ax: "Axes | None" = None) -> "Axes":
+    """The class that a model predicts over two features, under at most 5,000 of the rows."""
+    # Not DecisionBoundaryDisplay: it pads both axes by one amount, whatever their units.
+    check_is_fitted(model)
+    frame, classes = as_frame(X), np.asarray(model.classes_)
+    points = dense(check_array(X if frame is None else frame, accept_sparse=True, dtype=float))
+    if points.shape[1] != 2:
+        raise ValueError(f"Decision regions need 2 features, but X has {points.shape[1]}.")
+    margin = 0.05 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
+    ticks = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, _GRID).T
+    grid: Any = np.column_stack([axis.ravel() for axis in np.meshgrid(*ticks)])
+    names = ["feature 0", "feature 1"]
+    if frame is not None:
+        known = nw.from_native(frame, eager_only=True)
+        names = known.columns
+        columns = dict(zip(names, grid.T, strict=True))
+        grid = nw.from_dict(columns, backend=known.implementation).to_native()
+    predicted = model.predict(grid)
+    if predicted.ndim != 1:
+        raise ValueError("Decision regions need one class for each point, not a multilabel model.")
+    seen, regions = encode_labels(predicted, len(predicted))
+    codes = Targets.of(y, len(points), False, classes).codes
+
+    ax = _axes(ax)
+    from matplotlib import colormaps, colors
+
+    palette = (
+        colormaps["tab10"] if len(classes) <= 10 else colormaps["turbo"].resampled(len(classes))
+    )
+    shades = palette(np.arange(len(classes)))
+    regions = places_in(classes, seen, "The prediction")[regions].reshape(_GRID, _GRID)
+    ax.imshow(
+        colors.to_rgba_array(shades, alpha=0.2)[regions],
+        extent=(*ticks[0, [0, -1]], *ticks[1, [0, -1]]),
+        origin="lower",
+        aspect="auto",
+    )
+    shown = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
+    for code, (label, shade) in enumerate(zip(classes.tolist(), shades, strict=True)):
+        own = points[shown[codes[shown] == code]]
+        ax.scatter(
+            own[:, 0], own[:, 1], s=14, color=shade, edgecolors="white", linewidths=0.3, label=_text(label)
+        )
+    ax.set(xlabel=_text(names[0]), ylabel=_text(names[1]))
+    if len(classes) <= _MOST_NAMED:
+        ax.legend(loc="upper left")
+    return ax
+
+
+def loss_curve(model: Any, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
+    """The objective after each iteration or epoch; `name` tells models on one Axes apart."""
+    check_is_fitted(model, "loss_curve_")
+    ax, curves = _axes(ax), [(name, model.loss_curve_)]
+    if isinstance(model.loss_curve_, list):
+        labels = (f"{name}: {label}" if name else label for label in model.classes_.tolist())
+        curves = list(zip(labels, model.loss_curve_, strict=True))
+    for label, curve in curves:
+        marker, text = "o" if len(curve) < 30 else "", None if label is None else _text(label)
+        ax.plot(np.arange(1, len(curve) + 1), curve, marker=marker, markersize=3, label=text)
+    ax.set(xlabel="iteration or epoch", ylabel="penalised mean loss")
+    if ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", integer=True)
+    if 0 < len(ax.get_legend_handles_labels()[1]) <= _MOST_NAMED:
+        ax.legend()
+    return ax
+
+
+def confusion_matrix(report: Report, ax: "Axes | None" = None, *, label: Any = None) -> "Axes":
+    """A report's confusion matrix; for multilabel, that of one `label`."""
+    _require_report(report)
+    matrix, names = report.confusion_matrix, [_text(name) for name in report.classes.tolist()]
+    if matrix.ndim == 3:
+        index = report.index_of(label)
+        matrix, names = matrix[index], [f"not {names[index]}", names[index]]
+    elif label is not None:
+        raise ValueError("label is only for multilabel reports: this one has a single matrix.")
+    ax, few = _axes(ax), len(names) <= _MOST_NAMED
+    ConfusionMatrixDisplay(matrix, display_labels=names).plot(
+        ax=ax,
+        cmap="Blues",
+        include_values=few,
+        values_format=",d" if matrix.dtype.kind == "i" else ",.4g",
+        colorbar=not few,
+        xticks_rotation="vertical" if sum(map(len, names)) > 40 else "horizontal",
+    )
+    if not few:
+        every = np.arange(0, len(names), -(-len(names) // _MOST_NAMED))
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_ticks(every, [names[index] for index in every])
+    return ax
+
+
+def precision_recall_curve(
+    report: Report, ax: "Axes | None" = None, *, label: Any = None
+) -> "Axes":
+    """The curve of `label`; by default of the positive class of two, or else of every class."""
+    _require_report(report)
+    binary = report.confusion_matrix.shape == (2, 2)
+    labels = [label] if label is not None else report.classes.tolist()[int(binary) :]
+    curves = [report.precision_recall_curve(own) for own in labels]
+    ax = _axes(ax)
+    for own, (precision, recall, _) in zip(labels, curves, strict=True):
+        area = -float(np.diff(recall) @ precision[:-1])
+        PrecisionRecallDisplay(precision, recall, average_precision=area).plot(ax, name=_text(own))
+    if len(labels) > _MOST_NAMED and (legend := ax.get_legend()):
+        legend.remove()
+    return ax
+
+
+def threshold_curve(report: Report, ax: "Axes | None" = None, *, label: Any = None) -> "Axes":
+    """Precision and recall against the threshold, for `label` or the positive class of two."""
+    _require_report(report)
+    precision, recall, thresholds = report.precision_recall_curve(label)
+    best, ax = report.best_threshold(label), _axes(ax)
+    ax.step(thresholds, precision[:-1], label="precision")
+    ax.step(thresholds, recall[:-1], label="recall")
+    ax.axvline(best, color="grey", linestyle=":", label=f"best F1, at {best:.3g}")
+    name = _text(report.classes[report.index_of(label)])
+    ax.set(xlabel=f"threshold on the probability of {name}", xlim=(0, 1), ylim=(-0.01, 1.01))
+    ax.legend(loc="lower center")
+    return ax
+
+
+def _require_report(report: Any) -> None:
+    if not isinstance(report, Report):
+        raise TypeError(f"Pass the report that evaluate returns, not {type(report).__name__}.")
