@@ -79,7 +79,13 @@ def decision_regions(model: Any, X: Any, y: Any, ax: "Axes | None" = None) -> "A
     for code, (label, shade) in enumerate(zip(classes.tolist(), shades, strict=True)):
         own = points[shown[codes[shown] == code]]
         ax.scatter(
-            own[:, 0], own[:, 1], s=14, color=shade, edgecolors="white", linewidths=0.3, label=_text(label)
+            own[:, 0],
+            own[:, 1],
+            s=14,
+            color=shade,
+            edgecolors="white",
+            linewidths=0.3,
+            label=_text(label),
         )
     ax.set(xlabel=_text(names[0]), ylabel=_text(names[1]))
     if len(classes) <= _MOST_NAMED:

@@ -89,6 +89,20 @@ def test_booleans():
     assert_same_model(fit(X > 0, y), fit((X > 0).astype(float), y))
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("intercept", [True, False])
+def test_large_one_hot_arrays_are_fitted_as_sparse(order, intercept):
+    numbers, y = make_data(60_000, 2)
+    X = np.zeros((60_000, 150), order=order)
+    X[:, [0, -1]], X[np.arange(60_000), 1 + np.arange(60_000) % 148] = numbers, 1
+    X[5] = 0
+    expected = fit(sparse.csr_array(X), y, fit_intercept=intercept)
+    assert_same_model(fit(X, y, fit_intercept=intercept), expected, 0)
+    X[59_999, 7] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 59999, column 7"):
+        fit(X, y)
+
+
 def test_memory_mapped_arrays(tmp_path):
     def mapped(array):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.npy"

@@ -112,8 +112,8 @@ def test_sgd_gets_close_on_raw_columns_and_says_how_close(classes, layout, solve
 @binary_and_softmax
 def test_sgd_on_wide_sparse_data(classes):
     X, y = word_counts(classes, 100_000)
-    model = fit(X, y, solver="sgd", max_iter=30)
-    assert model.n_iter_[0] == 30
+    model = fit(X, y, solver="sgd", max_iter=100)
+    assert model.n_iter_[0] == 100
     assert 0 < gap(model, X, y) < 1e-3
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.batches import Update, run_batches
 from .._kernels.losses import Loss
-from .._kernels.sparse import Compressed
+from .._kernels.sparse import Compressed, copy_rows
 from .._kernels.sweep import sweep
 from . import cost
 from .block import Block, middle
@@ -40,7 +40,6 @@ class SparseBlock(Block):
         )
         return cls(values, indices, indptr, X.shape[0], X.shape[1] + 1, float(intercept))
 
-    @cached_property
     def _matrix(self) -> Any:
         parts = (self.values, self.indices, self.indptr - self.indptr[0])
         return csr_array(parts, shape=(self.rows, self.columns - 1))
@@ -68,9 +67,12 @@ class SparseBlock(Block):
         values = read_only(self.values * factors.take(self.indices))
         return replace(self, values=values, constant=self.constant * float(factors[-1]))
 
+    @staticmethod
+    def work_for(rows: int, entries: float, classes: int) -> float:
+        return 2 * (entries + _ROW_ENTRIES * rows) * cost.SPARSE_ENTRY * (1 + classes / 10)
+
     def pass_work(self, classes: int) -> float:
-        entries = len(self.values) + _ROW_ENTRIES * self.rows
-        return 2 * entries * cost.SPARSE_ENTRY * (1 + classes / 10)
+        return self.work_for(self.rows, len(self.values), classes)
 
     def gains_from_single(self, classes: int) -> bool:
         return self.columns * classes > CACHED_COEFFICIENTS
@@ -102,7 +104,19 @@ class SparseBlock(Block):
         )
 
     def take(self, rows: Array, row_major: bool = False) -> Self:
-        return replace(self.of(self._matrix[rows], False), constant=self.constant)
+        starts, ends = self.indptr[rows], np.zeros(len(rows) + 1, np.int64)
+        np.cumsum(self.indptr[rows + 1] - starts, out=ends[1:])
+        values, indices = (np.empty(ends[-1], part.dtype) for part in (self.values, self.indices))
+        copy_rows(self.kernel_rows(), starts - self.indptr[0], ends, values, indices)
+        if ends[-1] <= np.iinfo(self.indptr.dtype).max:  # repeated rows may outgrow the type
+            ends = ends.astype(self.indptr.dtype)
+        return replace(
+            self,
+            values=read_only(values),
+            indices=read_only(indices),
+            indptr=read_only(ends),
+            rows=len(rows),
+        )
 
     def squared(self) -> Self:
         with np.errstate(over="ignore"):
@@ -113,7 +127,7 @@ class SparseBlock(Block):
         centre = np.zeros(self.columns - 1)
         stored = reduce(np.intersect1d, (self.span(row, row + 1).indices for row in rows))
         if len(stored):
-            sample = self._matrix[rows][:, stored].toarray()
+            sample = self._matrix()[rows][:, stored].toarray()
             median = middle(sample)
             far = np.abs(median) > _FAR_FROM_ZERO * middle(np.abs(sample - median))
             centre[stored[far]] = median[far]
@@ -123,7 +137,7 @@ class SparseBlock(Block):
         if not centre.any():
             return self
         shift = csr_array(np.ones((self.rows, 1))) @ csr_array(centre[None])
-        return self.of(self._matrix - shift, bool(self.constant))
+        return self.of(self._matrix() - shift, bool(self.constant))
 
     def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
         entries = np.flatnonzero(~(np.abs(self.values) <= np.float64(limit)))

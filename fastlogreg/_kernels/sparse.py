@@ -10,9 +10,10 @@ import numpy as np
 
 from .arrays import Array, Tile
 from .jit import kernel
-from .vector import LANES, load, load_within, splat, store, store_within
+from .vector import LANES, load, load_within, prefetch, splat, store, store_within
 
 CLEAN, DUPLICATES, MALFORMED = range(3)
+_ROWS_AHEAD = 8
 
 
 class Compressed(NamedTuple):
@@ -95,3 +96,16 @@ def inspect_structure(indices: Array, indptr: Array, last_row: Array) -> int:
                 verdict = DUPLICATES
             last_row[column] = row
     return verdict
+
+
+@kernel
+def copy_rows(rows: Compressed, starts: Array, ends: Array, values: Array, indices: Array) -> None:
+    """Gather rows that begin at the entries `starts`, so that they end at ends[1:]."""
+    for row in range(len(starts)):
+        ahead = starts[row + _ROWS_AHEAD if row + _ROWS_AHEAD < len(starts) else row]
+        for offset in (0, 8, 16):
+            prefetch(rows.values, ahead + offset)
+            prefetch(rows.indices, ahead + offset)
+        shift = np.uint64(starts[row] - ends[row])
+        for entry in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
+            values[entry], indices[entry] = rows.values[entry + shift], rows.indices[entry + shift]

@@ -114,6 +114,14 @@ class Objective:
         self._remembered = coef if self._remembers else None
         return self._point(coef, gradient, losses)
 
+    def value_at(self, coef: Array) -> Point:
+        """A point without its gradient, for half the work."""
+
+        def losses(part: Part) -> float:
+            return part.block.sweep(part.loss(CROSS_ENTROPY, NO_MATRIX), coef, NO_MATRIX)
+
+        return self._point(coef, NO_MATRIX, self.source.map(losses, self.source.pass_work))
+
     def _models(self) -> Array:
         """A new array for that field of a `Loss`."""
         return NO_MATRIX

@@ -22,7 +22,7 @@ from .result import Result, Status
 
 _ITERATIONS = 10_000
 _STEPS, _LEAST_EPOCHS, _MOST_EPOCHS = 20_000, 5, 500
-_FULL_RATE_STEPS = 100  # online, the rate falls as 1 / sqrt(steps) after about so many
+_FULL_RATE_STEPS = 10  # online, the rate falls as 1 / sqrt(steps) after about so many
 _DIVERGED, _DIVERGED_ONLINE = 2.0, 20.0  # times the objective at the start, or at zero
 _PATIENCE = 50  # iterations above that
 
@@ -76,8 +76,13 @@ def gradient_descent(
         if not stochastic and judge.status(point) is Status.CONVERGED:
             break
     judge.watch_the_end(point)
-    status = Status.OUT_OF_ITERATIONS if experience is not None else judge.status(point)
-    if stochastic and status is not Status.CONVERGED:
+    if not stochastic:
+        status = judge.status(point)
+    elif (
+        experience is None and not judge.can_gain(point) and judge.status(point) is Status.CONVERGED
+    ):
+        status = Status.CONVERGED
+    else:
         status = Status.OUT_OF_EPOCHS
     return Result(point.coef, status, judge.gap(point), values)
 
@@ -134,7 +139,8 @@ def _epochs(
     past.velocity = velocity if plan.momentum else None
     for epoch in range(epochs):
         coef = batches.epoch(point.coef, velocity, partial(rate_at, epoch), rng)
-        yield (point := objective.evaluate(coef))
+        judged = epoch == epochs - 1 or settings.report
+        yield (point := objective.evaluate(coef) if judged else objective.value_at(coef))
 
 
 class _Judge:
@@ -175,6 +181,11 @@ class _Judge:
             return point.value / max(self._optimum.values[-1], math.ulp(0)) - 1
         decrement = float(np.vdot(point.gradient, self._scales * point.gradient))
         return decrement / max(2 * point.value, math.ulp(0))
+
+    def can_gain(self, point: Point) -> bool:
+        """Whether one more step shows the gap to exceed the tolerance, which saves a solve."""
+        found = line_search(self._objective, point, -self._scales * point.gradient, flatness=0.9)
+        return bool(found and point.value > found[0].value * (1 + self._settings.tolerance))
 
     def status(self, point: Point) -> Status:
         tolerance = self._settings.tolerance

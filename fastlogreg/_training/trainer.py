@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.block import Block, typical_rows
+from .._data.compressing import compress_zeros
 from .._data.merging import merge_rare_columns
 from .._data.threads import thread_count
 from .._input.design import Design
@@ -49,6 +50,8 @@ class Trainer:
             observations=block.rows,
             report=report,
         )
+        if not self.plan:
+            block = compress_zeros(block, outputs, self.threads)
         self._literal = bool(self.plan and self.plan.rate)  # steps are in the user's own units
         if self._literal or not keywords.fit_intercept:
             centre = np.zeros(block.columns - 1)
