@@ -18,7 +18,7 @@ _SAMPLE_ROWS = 64
 
 
 def compress_zeros(block: Block, outputs: int, threads: int) -> Block:
-    """A sparse copy of a whole, uncentred `block` if that is small and much faster, else `block`."""
+    """A sparse copy of a whole, uncentred `block` if that is small and faster, else `block`."""
     if not isinstance(block, DenseBlock) or block.X.size < _LEAST_ENTRIES:
         return block
     X, work = block.X, block.X.size * cost.READ

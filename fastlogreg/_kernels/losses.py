@@ -10,12 +10,14 @@ from typing import NamedTuple
 from .arrays import NO_MATRIX, Array
 from .elementary import exp_nonpositive, log1p_nonnegative
 from .jit import helper
-from .vector import LANES, Vector, lane_sum, load, load_within, splat, store, store_within, where
+from .vector import LANES, Vector, lane_sum, load, load_within, prefetch, splat, store, store_within, where
 
 CROSS_ENTROPY = 0  # also writes the curvature to `table`, unless that is empty
 QUADRATIC = 1  # half of z' H z for the curvature in `table`: its gradient is a Hessian product
 LINEAR = 2  # the inner product with `table`: its gradient is the transposed product
 RECORD = 3  # only writes the scores to `table`
+
+_AHEAD = 48  # rows to prefetch in a table: the processor cannot follow a stream for each class
 
 
 class Loss(NamedTuple):
@@ -69,6 +71,7 @@ def exponentiate(scores: Array, row: int) -> tuple[Vector, Vector]:
 @helper
 def _target(loss: Loss, label: Vector, k: int, positive: int, at: int) -> Vector:
     if len(loss.targets):
+        prefetch(loss.targets[k], at + _AHEAD)
         return load_within(loss.targets[k], at)
     return where(label == positive, 1, 0)
 
@@ -87,6 +90,7 @@ def _sigmoid_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
             total = total + weight * (misfit + log1p_nonnegative(odds))
             store(scores[k], at - start, weight * ((1 - target) * positive - target * negative))
             if len(loss.table):
+                prefetch(loss.table[k], at + _AHEAD)
                 store_within(loss.table[k], at, positive * negative)
         value = lane_sum(total) * scale
         if len(loss.models):
@@ -108,6 +112,7 @@ def _softmax_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
         for k in range(len(scores)):
             power = load(scores[k], row)
             if len(loss.table):
+                prefetch(loss.table[k], at + _AHEAD)
                 store_within(loss.table[k], at, power * inverse)
             target = _target(loss, label, k, k, at)
             store(scores[k], row, weight * inverse * ((power - target) - target * excess))
@@ -126,6 +131,7 @@ def _quadratic(loss: Loss, start: int, stop: int, scores: Array) -> None:
                 correction = correction + load_within(loss.table[k], at) * deviation
         weight = load_within(loss.weights, at)
         for k in range(len(scores)):
+            prefetch(loss.table[k], at + _AHEAD)
             deviation = (load(scores[k], row) - mean) - correction
             store(scores[k], row, weight * load_within(loss.table[k], at) * deviation)
 
