@@ -19,7 +19,7 @@ from ._input.columns import (
     describe_columns,
     fitted_labels,
 )
-from ._input.design import given_start, stack_coefficients
+from ._input.design import earlier_start, given_start, stack_coefficients
 from ._input.features import as_block, explaining_values
 from ._input.keywords import check_keywords, check_threshold
 from ._input.labels import encode_labels
@@ -112,6 +112,13 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def set_params(self, **params: Any) -> Self:
+        solver = params.get("solver", self.solver)
+        if isinstance(solver, str) and any(name.startswith("solver__") for name in params):
+            raise ValueError(f"solver={solver!r} has no settings: use solver=GradientDescent(...).")
+        super().set_params(**params)
+        return self
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -139,7 +146,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if coef_init is not None or intercept_init is not None:
             start = given_start(coef_init, intercept_init, shape, self.fit_intercept)
         elif self.warm_start and self._has_fit_like(X, targets, strategy, shape):
-            start = stack_coefficients(self.coef_, self.intercept_)
+            start = earlier_start(self.coef_, self.intercept_)
         self._learn(describe_columns(X, shape[1]), X, block, targets, sample_weight, start)
         return self
 
@@ -173,7 +180,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"The model is {self._fitted_strategy()}, but this call is {strategy}."
             )
-        start = stack_coefficients(self.coef_, self.intercept_)
+        start = earlier_start(self.coef_, self.intercept_)
         columns = {name: vars(self)[name] for name in COLUMN_ATTRIBUTES if name in vars(self)}
         self._learn(columns, X, block, targets, sample_weight, start, getattr(self, "_history", {}))
         return self
@@ -182,7 +189,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fitted: Array | None = getattr(self, "classes_", None)
         if classes is None:
             return fitted
-        given = encode_labels(classes, len(classes))[0]
+        given = encode_labels(list(classes) if isinstance(classes, set) else classes, len(classes))[
+            0
+        ]
         if fitted is not None and given.tolist() != fitted.tolist():
             raise ValueError(
                 f"classes={given.tolist()} differs from the model's {fitted.tolist()}."

@@ -12,7 +12,6 @@ from ._evaluation.comparison import Comparison
 from ._evaluation.confusion import against_the_rest
 from ._evaluation.ranking import Ranking
 from ._evaluation.tables import Table, as_html, as_text
-from ._input.labels import places_in
 from ._input.targets import Targets, dense
 from ._kernels.arrays import Array
 
@@ -126,13 +125,11 @@ class Report:
 
     def index_of(self, label: Any = None) -> int:
         """The place of a class in `classes`. None means the positive one of two."""
-        if label is None and not self._binary:
-            raise ValueError(f"Say which class: label must be one of {self.classes[:10].tolist()}.")
-        return (
-            1
-            if label is None
-            else int(places_in(self.classes, np.array([label], object), "label")[0])
-        )
+        if label is None and self._binary:
+            return 1
+        if label not in (labels := self.classes.tolist()):
+            raise ValueError(f"Say which class: label must be one of {labels[:10]}, not {label!r}.")
+        return int(labels.index(label))
 
     def _ranking(self, index: int) -> Ranking:
         truth, table = self._probabilities()
@@ -223,7 +220,13 @@ class Report:
 
     def _tables(self) -> list[Table]:
         def amount(value: Any) -> str:
-            return f"{value:,}" if isinstance(value, np.integer) else f"{value:,.6g}"
+            return (
+                f"{value:,}"
+                if isinstance(value, np.integer)
+                else f"{value:,.0f}"
+                if value >= 1e5
+                else f"{value:,.6g}"
+            )
 
         names = [str(label) for label in self.classes.tolist()]
         each = zip(self.precision, self.recall, self.specificity, self.f1, strict=True)

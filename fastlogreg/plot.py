@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.metrics import ConfusionMatrixDisplay, PrecisionRecallDisplay
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
@@ -95,6 +96,8 @@ def decision_regions(model: Any, X: Any, y: Any, ax: "Axes | None" = None) -> "A
 
 def loss_curve(model: Any, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
     """The objective after each iteration or epoch; `name` tells models on one Axes apart."""
+    model = getattr(model, "best_estimator_", model)
+    model = model[-1] if isinstance(model, Pipeline) else model
     check_is_fitted(model, "loss_curve_")
     ax, curves = _axes(ax), [(name, model.loss_curve_)]
     if isinstance(model.loss_curve_, list):
@@ -125,7 +128,7 @@ def confusion_matrix(report: Report, ax: "Axes | None" = None, *, label: Any = N
         ax=ax,
         cmap="Blues",
         include_values=few,
-        values_format=",d" if matrix.dtype.kind == "i" else ",.4g",
+        values_format=",.0f" if matrix.dtype.kind == "i" or matrix.max() >= 1000 else ".4g",
         colorbar=not few,
         xticks_rotation="vertical" if sum(map(len, names)) > 40 else "horizontal",
     )

@@ -131,6 +131,7 @@ def test_one_hot_truth_and_mean_areas():
 def test_whole_floats_are_labels_unless_they_can_be_probabilities():
     assert evaluate([1.0, 2.0, 2.0], [1.0, 1.0, 1.0]).accuracy == 1 / 3
     assert evaluate(["a", "b"], [0.0, 1.0]).roc_auc == 1
+    assert evaluate([0, 1], pd.Series([0.1, 0.7], dtype=object)).roc_auc == 1
 
 
 def test_the_report_keeps_its_own_probabilities():
@@ -181,6 +182,7 @@ def test_the_report_prints_as_tables_and_labels_stay_text():
         (([0, np.nan], [0, 1]), "y_true contains a missing label.*row 1"),
         ((["a", "b"], ["a", None]), "predictions contains a missing label.*row 1"),
         (([0, 1], [0.5, np.nan]), "has nan in row 1"),
+        (([0, 1, 2], [0, np.nan, 2]), "must not be NaN"),
         (([0, 1], [0.5, 1.5]), "from 0 to 1, but has 1.5 in row 1"),
         (([0, 1], [[0.5, 0.5], [0.5, 0.9]]), "row 1 sums to 1.4"),
         (([0, 1], ["0", "1"]), "mix text and numbers"),

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 
@@ -89,6 +90,32 @@ def test_full_batch_descends_to_the_optimum_on_raw_columns(classes, solver, C, l
 def test_a_given_rate_converges_too():
     X, y = make_data(classes=3)
     assert_optimal(fit(X, y, solver=GradientDescent(1.0)), X, y)
+
+
+def test_early_swings_are_not_divergence():
+    X, y = load_iris(return_X_y=True)
+    with pytest.warns(ConvergenceWarning):
+        model = fit(X, y, C=np.inf, solver=GradientDescent(0.5), max_iter=1000)
+    assert model.loss_curve_[:100].max() > 3
+    assert model.score(X, y) > 0.97
+
+
+def test_sgd_from_a_random_start_on_raw_columns():
+    X, y = load_breast_cancer(return_X_y=True)
+    start = np.random.default_rng(2).standard_normal(30)
+    assert gap(LogisticRegression(solver="sgd").fit(X, y, coef_init=start), X, y) < 0.1
+
+
+@pytest.mark.parametrize("multi_class", ["multinomial", "ovr"])
+def test_a_class_that_had_no_weight_can_be_learnt_later(multi_class):
+    X, y = make_data(classes=3)
+    with pytest.warns(UserWarning, match="no weight"):
+        model = fit(X, y, y < 2, solver="sgd", multi_class=multi_class, warm_start=True)
+    for _ in range(100):
+        model.partial_fit(X, y)
+    assert_allclose(
+        model.predict_proba(X), fit(X, y, multi_class=multi_class).predict_proba(X), atol=0.1
+    )
 
 
 def test_slow_progress_is_not_convergence():
@@ -181,6 +208,8 @@ def test_a_grid_search_reaches_the_settings():
     grid = {"solver__learning_rate": [1e-6, 0.3], "solver__momentum": [0.1]}
     search = GridSearchCV(model, grid, scoring="neg_log_loss").fit(*make_data())
     assert search.best_estimator_.solver.learning_rate == 0.3
+    with pytest.raises(ValueError, match="use solver=GradientDescent"):
+        LogisticRegression(solver="sgd").set_params(solver__batch_size=8)
 
 
 @binary_and_softmax

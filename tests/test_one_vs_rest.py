@@ -124,6 +124,13 @@ def test_two_labels_are_two_models_and_class_weights_apply_to_each():
     X, Y = multilabel_data()
     settings = {"class_weight": {0: 1, 1: 3}}
     assert_each_is_binary(fit_ovr(X, Y[:, :2], **settings), X, Y[:, :2], **settings)
+    with pytest.raises(ValueError, match="no other keys"):
+        fit_ovr(X, Y, class_weight={0: 1, 1: 2, 2: 3})
+
+
+def test_lists_of_labels_are_explained():
+    with pytest.raises(ValueError, match="MultiLabelBinarizer"):
+        fit_ovr(np.eye(3), [[0], [1, 2], [1]])
 
 
 @pytest.mark.parametrize("data", [make_data, lambda: word_counts(2, 20_000)])

@@ -9,6 +9,7 @@ import pytest
 from matplotlib import pyplot, rc_context
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
 
 from fastlogreg import evaluate, plot
 
@@ -51,7 +52,9 @@ def test_regions_have_the_colours_of_their_classes(ax, case):
 def test_curves_show_the_numbers_of_the_model_and_the_report(case):
     model, _, _, report = case
     losses, matrix, curve, threshold = Figure().subplots(4)
-    for line, expected in zip(plot.loss_curve(model, losses).lines, model.loss_curve_, strict=True):
+    for line, expected in zip(
+        plot.loss_curve(make_pipeline(model), losses).lines, model.loss_curve_, strict=True
+    ):
         assert_array_equal(line.get_ydata(), expected)
     assert_array_equal(
         plot.confusion_matrix(report, matrix).images[0].get_array(), report.confusion_matrix

@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from .._input.features import real_array
 from .._input.keywords import check_threshold
 from .._input.labels import encode_labels, label_vector, places_in
 from .._input.targets import (
@@ -183,11 +184,16 @@ def _given_classes(classes: Any) -> Array:
 
 def _probability_vector(y: Any, predictions: Any, classes: Array | None) -> Array | None:
     """Floats are the positive class's probabilities, unless they can only be labels."""
-    if nw.dependencies.is_into_series(predictions) and not isinstance(predictions, np.ndarray):
-        return None  # text, or with nulls that `_encoded` will name
+    if nw.dependencies.is_into_series(predictions):
+        if nw.from_native(predictions, series_only=True).dtype != nw.Object:
+            return None  # text, or with nulls that `_encoded` will name
+        predictions = np.asarray(predictions)
     values = label_vector(predictions, _length(predictions, "predictions"))
+    if values.dtype == object and isinstance(values[0], float):
+        values = real_array(values, "predictions")
     if values.dtype.kind != "f":
         return None
+    refuse_entries(values, np.isnan(values), "predictions must not be NaN")
     if any((part != np.rint(part)).any() for part in (values[:1000], values)):
         return values
     labels = (_encoded(y, "y_true")[0] if classes is None else classes).tolist()

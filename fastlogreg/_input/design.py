@@ -9,6 +9,9 @@ from .._data.block import Block
 from .._kernels.arrays import Array
 from .features import real_array
 
+IMPOSSIBLE_SCORE = 100.0  # negated, that of a class without rows
+_UNLIKELY_SCORE = 5.0
+
 
 @dataclass
 class Design:
@@ -39,6 +42,14 @@ def stack_coefficients(coef: Any, intercept: Any) -> Array:
         )
     stacked = np.empty((matrix.shape[1] + 1, len(matrix)))
     stacked[:-1], stacked[-1] = matrix.T, offsets
+    return stacked
+
+
+def earlier_start(coef: Any, intercept: Any) -> Array:
+    """A fitted model, stacked. A class that had no rows is made unlikely instead of impossible."""
+    stacked = stack_coefficients(coef, intercept)
+    constant = (np.abs(stacked[-1]) >= IMPOSSIBLE_SCORE) & ~stacked[:-1].any(axis=0)
+    stacked[-1, constant] = np.sign(stacked[-1, constant]) * _UNLIKELY_SCORE
     return stacked
 
 

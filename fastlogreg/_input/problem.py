@@ -8,10 +8,8 @@ import numpy as np
 from .._data.source import Part, Source
 from .._kernels.arrays import NO_MATRIX, Array
 from .._objective.objective import Objective, centre_classes
-from .design import Design
+from .design import IMPOSSIBLE_SCORE, Design
 from .weights import Outcomes
-
-_ABSENT_SCORE = -100.0  # below the best class's, which is at least the mean score, 0
 
 
 def penalty_for(C: float, total_weight: float) -> float:
@@ -50,7 +48,7 @@ class Problem:
                 centre_classes(stacked)
         if not self.fitted.all():
             present, stacked = stacked, np.zeros((len(stacked), len(self.fitted)))
-            stacked[-1] = _ABSENT_SCORE
+            stacked[-1] = -IMPOSSIBLE_SCORE  # the best class's is at least the mean, 0
             stacked[:, self.fitted] = present
         return stacked
 

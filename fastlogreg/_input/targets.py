@@ -64,6 +64,11 @@ def stored(matrix: Any) -> Array:
 def target_matrix(y: Any, rows: int | None, name: str = "y") -> Any:
     """`y` as a dense or CSR matrix of numbers, or None unless it has several columns."""
     nested = isinstance(y, list | tuple) and len(y) > 0 and np.ndim(y[0]) == 1
+    if nested and len({np.size(row) for row in y}) > 1:
+        raise ValueError(
+            f"The rows of {name} differ in length. Turn lists of labels into a matrix with "
+            "scikit-learn's MultiLabelBinarizer."
+        )
     shape: tuple[int, ...] = np.shape(y) if nested else getattr(y, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return None
@@ -86,7 +91,7 @@ def refuse_entries(matrix: Any, bad: Array, rule: str) -> None:
         row = int(np.searchsorted(matrix.indptr, at, side="right")) - 1
     else:
         row = at // (matrix.size // len(matrix))
-    raise ValueError(f"{rule}, but has {stored(matrix).flat[at]:g} in row {row}.")
+    raise ValueError(f"{rule}, but has {stored(matrix).flat[at]:.17g} in row {row}.")
 
 
 def require_indicator(matrix: Any, name: str) -> None:

@@ -10,7 +10,18 @@ from typing import NamedTuple
 from .arrays import NO_MATRIX, Array
 from .elementary import exp_nonpositive, log1p_nonnegative
 from .jit import helper
-from .vector import LANES, Vector, lane_sum, load, load_within, prefetch, splat, store, store_within, where
+from .vector import (
+    LANES,
+    Vector,
+    lane_sum,
+    load,
+    load_within,
+    prefetch,
+    splat,
+    store,
+    store_within,
+    where,
+)
 
 CROSS_ENTROPY = 0  # also writes the curvature to `table`, unless that is empty
 QUADRATIC = 1  # half of z' H z for the curvature in `table`: its gradient is a Hessian product

@@ -7,7 +7,7 @@ rate comes from a line search, or for mini-batches from a bound on their curvatu
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _ITERATIONS = 10_000
 _STEPS, _LEAST_EPOCHS, _MOST_EPOCHS = 20_000, 5, 500
 _FULL_RATE_STEPS = 10  # online, the rate falls as 1 / sqrt(steps) after about so many
 _DIVERGED, _DIVERGED_ONLINE = 2.0, 20.0  # times the objective at the start, or at zero
-_PATIENCE = 50  # iterations above that
+_PATIENCE = 1000  # iterations above that: a descent may swing for long and still settle
 
 
 class Plan(NamedTuple):
@@ -63,6 +63,8 @@ def gradient_descent(
     scales = column_scales(objective, moments)
     judge = _Judge(objective, settings, scales, point, plan, online=experience is not None)
     stochastic = plan.batch is not None or experience is not None
+    if stochastic and not plan.rate and experience is None:
+        point = _within_reach(objective, point)
     if stochastic:
         points = _epochs(objective, point, settings, plan, scales, experience)
     else:
@@ -85,6 +87,17 @@ def gradient_descent(
     else:
         status = Status.OUT_OF_EPOCHS
     return Result(point.coef, status, judge.gap(point), values)
+
+
+def _within_reach(objective: Objective, start: Point) -> Point:
+    """Safe steps are short, so shrink a start that raw columns put far beyond the model at zero."""
+    while start.value > _DIVERGED * _value_at_zero(objective):
+        start = objective.evaluate(start.coef * min(_value_at_zero(objective) / start.value, 0.5))
+    return start
+
+
+def _value_at_zero(objective: Objective) -> float:
+    return math.log(max(objective.outputs, 2))
 
 
 def _textbook_steps(objective: Objective, point: Point, plan: Plan) -> Iterator[Point]:
@@ -157,7 +170,8 @@ class _Judge:
     ) -> None:
         self._objective, self._settings, self._scales = objective, settings, scales
         self._start, self._rate, self._bad_iterations = start, plan.rate, 0
-        worst = max(start.value, math.log(max(objective.outputs, 2)))
+        self._optimum: Result | None = None  # from the default solver, once it may be close
+        worst = max(start.value, _value_at_zero(objective))
         self._ceiling = worst * (_DIVERGED_ONLINE if online else _DIVERGED) if plan.rate else np.inf
 
     def watch(self, point: Point) -> None:
@@ -177,7 +191,7 @@ class _Judge:
 
     def gap(self, point: Point) -> float:
         """Exact if the optimum is known, else what the columns' own curvature suggests."""
-        if "_optimum" in vars(self):
+        if self._optimum:
             return point.value / max(self._optimum.values[-1], math.ulp(0)) - 1
         decrement = float(np.vdot(point.gradient, self._scales * point.gradient))
         return decrement / max(2 * point.value, math.ulp(0))
@@ -192,15 +206,9 @@ class _Judge:
         # That suggestion overstates the gap by at most the number of columns.
         if self.gap(point) > tolerance * self._objective.columns:
             return Status.OUT_OF_ITERATIONS
+        if self._optimum is None:
+            closer = replace(self._settings, tolerance=tolerance / 100, max_iter=None, report=None)
+            self._optimum = minimise(self._objective, closer)
         if self._optimum.status is not Status.CONVERGED:
             return self._optimum.status
         return Status.CONVERGED if self.gap(point) <= tolerance else Status.OUT_OF_ITERATIONS
-
-    @cached_property
-    def _optimum(self) -> Result:
-        """From the default solver, once the descent may be close."""
-        tolerance = self._settings.tolerance / 100
-        return minimise(
-            self._objective,
-            replace(self._settings, tolerance=tolerance, max_iter=None, report=None),
-        )

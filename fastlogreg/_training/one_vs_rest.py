@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data.source import Part, Source
+from .._input.design import IMPOSSIBLE_SCORE
 from .._input.targets import Targets
 from .._input.weights import Outcomes, weigh
 from .._kernels.arrays import NO_LABELS, Array
@@ -17,7 +18,6 @@ from .._solvers.result import Result, Status
 from .._solvers.shared import group_size, minimise_together
 from .trainer import Model, Trainer
 
-_CONSTANT_LABEL_SCORE = 100.0
 _ABSENT_CLASS_SCORE = -1e9  # it must lose even where every other class scores far below 0
 
 
@@ -58,7 +58,7 @@ def fit_each_class(
 def _constant(trainer: Trainer, outcomes: Outcomes, multilabel: bool) -> Model:
     coef = np.zeros((len(trainer.design.centre) + 1, 1))
     sign = 1 if outcomes.shares[1] else -1
-    coef[-1] = sign * _CONSTANT_LABEL_SCORE if multilabel else _ABSENT_CLASS_SCORE
+    coef[-1] = sign * IMPOSSIBLE_SCORE if multilabel else _ABSENT_CLASS_SCORE
     experience = Experience(outcomes.total, len(outcomes.weights))
     return Model(Result(coef, Status.CONVERGED, 0.0, []), experience)
 

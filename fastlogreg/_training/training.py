@@ -58,6 +58,11 @@ def train(
         if separate:
             weights = outcomes.weights * outcomes.total
             class_weight = class_weight if for_rows is None else None
+    elif isinstance(class_weight, Mapping) and not set(class_weight) <= {0, 1}:
+        raise ValueError(
+            "For multilabel, class_weight weighs the 0 and the 1 within each label, so it can have "
+            f"no other keys. It has {list(class_weight)[:10]}."
+        )
     pasts = None
     if history is not None:
         empty: list[dict[str, Any]] = [{}] * (outputs if separate else 1)
