@@ -20,8 +20,8 @@ Pair = tuple[Callable[[], Any], Callable[[], Any]]  # ours, and scikit-learn's
 
 
 def one_vs_rest(X: Any, y: Any) -> Pair:
-    # The loosest tolerance that leaves the sum of the objectives within 1e-6 on `text-multi`.
-    peer = linear_model.LogisticRegression(solver="newton-cg", tol=1e-6)
+    # The loosest tolerance that leaves every objective within 1e-6 on `text-multi`.
+    peer = linear_model.LogisticRegression(solver="newton-cg", tol=3e-6)
     return (
         lambda: LogisticRegression(multi_class="ovr").fit(X, y),
         lambda: multiclass.OneVsRestClassifier(peer, n_jobs=-1).fit(X, y),

@@ -24,6 +24,7 @@ _ITERATIONS = 10_000
 _STEPS, _LEAST_EPOCHS, _MOST_EPOCHS = 20_000, 5, 500
 _FULL_RATE_STEPS = 10  # online, the rate falls as 1 / sqrt(steps) after about so many
 _DIVERGED, _DIVERGED_ONLINE = 2.0, 20.0  # times the objective at the start, or at zero
+_PROBES = (1e-2, 1e-4)  # step lengths; the safe one lies between 1 and 1 over the columns
 _PATIENCE = 1000  # iterations above that: a descent may swing for long and still settle
 
 
@@ -51,7 +52,9 @@ def gradient_descent(
     experience: Experience | None = None,
 ) -> Result:
     """Descend from `start` or from zero. With `experience`, learn online for one epoch."""
-    point = objective.evaluate(np.zeros(objective.shape) if start is None else start)
+    stochastic = plan.batch is not None or experience is not None
+    evaluate = objective.value_at if stochastic else objective.evaluate
+    point = evaluate(np.zeros(objective.shape) if start is None else start)
     if not point.is_finite:
         raise NotFiniteError
     moments = objective.mean_squares()
@@ -62,7 +65,6 @@ def gradient_descent(
         experience.moments = moments
     scales = column_scales(objective, moments)
     judge = _Judge(objective, settings, scales, point, plan, online=experience is not None)
-    stochastic = plan.batch is not None or experience is not None
     if stochastic and not plan.rate and experience is None:
         point = _within_reach(objective, point)
     if stochastic:
@@ -78,6 +80,8 @@ def gradient_descent(
         if not stochastic and judge.status(point) is Status.CONVERGED:
             break
     judge.watch_the_end(point)
+    if point.gradient.size == 0:  # there were no epochs
+        point = objective.evaluate(point.coef)
     if not stochastic:
         status = judge.status(point)
     elif (
@@ -92,7 +96,7 @@ def gradient_descent(
 def _within_reach(objective: Objective, start: Point) -> Point:
     """Safe steps are short, so shrink a start that raw columns put far beyond the model at zero."""
     while start.value > _DIVERGED * _value_at_zero(objective):
-        start = objective.evaluate(start.coef * min(_value_at_zero(objective) / start.value, 0.5))
+        start = objective.value_at(start.coef * min(_value_at_zero(objective) / start.value, 0.5))
     return start
 
 
@@ -198,8 +202,12 @@ class _Judge:
 
     def can_gain(self, point: Point) -> bool:
         """Whether one more step shows the gap to exceed the tolerance, which saves a solve."""
-        found = line_search(self._objective, point, -self._scales * point.gradient, flatness=0.9)
-        return bool(found and point.value > found[0].value * (1 + self._settings.tolerance))
+        direction, lower = (
+            -self._scales * point.gradient,
+            point.value / (1 + self._settings.tolerance),
+        )
+        trials = (self._objective.value_at(point.coef + t * direction) for t in _PROBES)
+        return any(trial.value < lower for trial in trials)
 
     def status(self, point: Point) -> Status:
         tolerance = self._settings.tolerance

@@ -9,7 +9,7 @@ from .._objective.separate import SeparateModels
 from .minimise import Settings, minimise, only_the_diagonal_is_in_reach
 from .result import Result, Status
 
-_LEAST_MODELS, _MOST_MODELS = 4, 64
+_LEAST_MODELS, _MOST_MODELS = 4, 8  # more would push their coefficients out of the cache
 _ITERATIONS = 30
 _MARGIN = 2  # for the models that gain more than others on their null model
 

@@ -1,6 +1,5 @@
 """One binary model for each class or label."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -71,16 +70,15 @@ def _fit_together(
     size, count = group_size(binary, trainer.settings), len(targets.classes)
     if size == 1:
         return
-    for group in np.array_split(np.arange(count), math.ceil(count / size)):
+    shares = np.array([first.weights @ targets.has_class(index) for index in range(count)])
+    # Classes of like size need a like number of iterations. Rounding may blur a constant one.
+    order = [k for k in shares.argsort().tolist() if 1e-12 < shares[k] < 1 - 1e-9]
+    for group in (order[at : at + size] for at in range(0, len(order) - 1, size)):
         table = np.array([targets.has_class(index) for index in group])
-        shares = np.array([first.weights @ row for row in table])
-        varies = (shares > 1e-12) & (shares < 1 - 1e-9)  # beyond doubt, whatever the rounding
-        if np.count_nonzero(varies) < 2:
-            continue
-        whole = Part(0, design.block, NO_LABELS, first.weights, table[varies])
+        whole = Part(0, design.block, NO_LABELS, first.weights, table)
         source = Source.of(whole, len(whole.targets), trainer.threads)
-        objective = SeparateModels(source, binary.penalty, design.intercept, shares[varies])
+        objective = SeparateModels(source, binary.penalty, design.intercept, shares[group])
         results = minimise_together(objective, trainer.settings)
-        for index, result in zip(group[varies].tolist(), results, strict=True):
+        for index, result in zip(group, results, strict=True):
             experience = Experience(first.total, design.block.rows)
             yield index, Model(replace(result, coef=design.to_model(result.coef)), experience)
