@@ -17,7 +17,7 @@ from .block import Block
 from .threads import Returned, in_lanes, lanes_for, parallel_map
 
 _PART_WORK = 5e7
-_PART_SCORES = 1 << 21  # bounds whatever a thread holds for each row and class
+_PART_SCORES, _PART_ROWS = 1 << 21, 1 << 17  # bound what a thread holds for each row and class
 _SUMS_BYTES = 1 << 30  # bounds the threads' partial sums together
 
 
@@ -64,7 +64,11 @@ def pass_work(block: Block, outputs: int) -> float:
 
 def spans(block: Block, outputs: int, lanes: int) -> list[tuple[int, int]]:
     """Equal runs of rows, as many for each lane, each short enough in time and memory."""
-    needed = max(pass_work(block, outputs) / _PART_WORK, block.rows * outputs / _PART_SCORES)
+    needed = max(
+        pass_work(block, outputs) / _PART_WORK,
+        block.rows * outputs / _PART_SCORES,
+        block.rows / _PART_ROWS,
+    )
     count = min(lanes * math.ceil(needed / lanes), block.rows)
     return list(pairwise(block.cuts(count)))
 
@@ -129,11 +133,11 @@ class Source:
         """A copy of about `size` rows, drawn by weight times `class_boost`, and reweighted."""
 
         def importance(part: Part) -> float:
-            return float(part.weights @ class_boost.take(part.labels))
+            return float(part.weights @ class_boost[part.labels])
 
         def sample_part(item: tuple[Part, float]) -> Part:
             part, share = item
-            boost = class_boost.take(part.labels)
+            boost = class_boost[part.labels]  # `take` would copy the labels to int64
             rows, weights = part.draw(part.weights, boost, max(share, 1), hash((seed, part.index)))
             return replace(part.take(rows), weights=weights)
 
