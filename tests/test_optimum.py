@@ -76,6 +76,17 @@ def test_without_room_for_the_hessian_or_the_curvature(monkeypatch, solver, entr
     assert_optimal(fit(X, y, solver=solver, fit_intercept=intercept), X, y)
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_tied_outliers_do_not_fool_coarse_curvature(monkeypatch, seed):
+    X, y = make_data(230, 23, 4, seed)
+    X[:2, 0] = 1e8  # in rows of two classes, whose coefficients must then agree
+    lowest = fit(X, y, solver="newton").loss_curve_[-1]
+    monkeypatch.setattr(rungs, "MAX_ENTRIES", 3000)
+    model = fit(X, y)
+    assert not model.converged_ or model.loss_curve_[-1] <= lowest * (1 + 1e-7)
+
+
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize(("classes", "columns"), [(2, 8000), (2, 300_000), (12, 100_000)])
 @pytest.mark.parametrize("intercept", [True, False])

@@ -8,9 +8,10 @@ from .._kernels.arrays import Array
 from .cholesky import Cholesky
 from .grams import Sampling
 from .objective import Objective
-from .rank import collinear_columns
+from .rank import collinear_columns, outlier_dominance
 
 MAX_ENTRIES = 1 << 25  # of the matrices of one approximation: 256 MB
+_HARMLESS_DOMINANCE, _GREATEST_DOUBT = 100.0, 1e14
 _LOST_PIVOT = 1e-11
 
 
@@ -18,7 +19,6 @@ class Curvature(ABC):
     """An approximation P of the Hessian H at some coefficients."""
 
     caution: float  # how far g' P^-1 g may be taken to understate g' H^-1 g
-    final_doubt = 1.0  # a further factor on that, before it may declare convergence
     shelf_life = 1e-3  # the relative fall of the objective after which it counts as stale
     least_pivot = 1.0
     _lost_rank = 0.0  # in columns: directions in which rounding or damping outweighs the curvature
@@ -47,6 +47,14 @@ class Curvature(ABC):
 
     def solve_and_bound(self, gradient: Array) -> tuple[Array, float]:
         return self.solve(gradient), self.bound(gradient)
+
+    def final_doubt(self, objective: Objective, coef: Array) -> float:
+        """A further factor on `caution`, before it may declare convergence.
+
+        An outlier ties some classes together, which only the whole Hessian sees.
+        """
+        dominance = outlier_dominance(objective, coef)
+        return min(dominance, _GREATEST_DOUBT) if dominance > _HARMLESS_DOMINANCE else 1.0
 
     def is_blind(self, objective: Objective) -> bool:
         """Whether rounding hides the curvature along some direction that matters."""

@@ -17,7 +17,7 @@ _DWARFING = 1e16  # in squared norm
 class Diagonal(Curvature):
     """For each class, the diagonal of its Hessian block once the columns are centred."""
 
-    caution, final_doubt, shelf_life = 1e4, 1e6, 0.3
+    caution, shelf_life = 1e4, 0.3
 
     def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
         curvature, (columns, outputs) = objective.curvature(coef), objective.shape
@@ -51,6 +51,9 @@ class Diagonal(Curvature):
     @staticmethod
     def work(objective: Objective, sampling: Sampling) -> float:
         return 2.5 * objective.pass_work
+
+    def final_doubt(self, objective: Objective, coef: Array) -> float:
+        return 1e6  # it sees no correlation at all
 
     def is_blind(self, objective: Objective) -> bool:
         """A few rows that dwarf the rest tie columns or classes together, which it cannot see."""

@@ -111,6 +111,9 @@ class Full(Curvature):
         gram = gram_work(objective, _pair_count(outputs), 1.2 * free, sampling)
         return gram + factor_work(free * objective.columns)
 
+    def final_doubt(self, objective: Objective, coef: Array) -> float:
+        return 1.0
+
     def solve(self, gradient: Array) -> Array:
         step, flattened = np.zeros_like(gradient), gradient.T[self._free].reshape(1, -1)
         step.T[self._free] = self._cholesky.solve(flattened).reshape(-1, len(step))

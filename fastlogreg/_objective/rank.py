@@ -25,6 +25,19 @@ def typical_norm(objective: Objective) -> float:
     return float(np.exp(sum(logs)))
 
 
+def outlier_dominance(objective: Objective, coef: Array) -> float:
+    """For softmax, the rows' mean squared norm under their curvature, over the typical one."""
+    source, curvature = objective.source, objective.curvature(coef)
+
+    def sums(part: Part) -> Array:
+        table, norms = curvature(part), _norms(part)
+        mass = part.weights * np.maximum(1 - np.einsum("kn,kn->n", table, table), 0)
+        return np.array([mass @ norms, mass.sum(), part.weights @ np.log(norms)])
+
+    moment, mass, log_typical = np.sum(source.map(sums, source.pass_work), axis=0)
+    return float(moment / (mass * np.exp(log_typical))) if mass else 1.0
+
+
 def collinear_columns(objective: Objective) -> int:
     """How many columns depend on the others. Large rows are scaled down, so none decides."""
     source, columns, typical = objective.source, objective.columns, typical_norm(objective)

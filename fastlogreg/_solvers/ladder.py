@@ -33,7 +33,6 @@ class Ladder:
     ) -> None:
         self._objective, self._tolerance, self._seed = objective, tolerance, seed
         self._step_to(rungs)
-        self._confirming = False
         self._single = objective.tolerates_single and not self.is_exact
 
     @property
@@ -48,7 +47,7 @@ class Ladder:
     @property
     def caution(self) -> float:
         """The factor by which an estimate on the current curvature may understate the gap."""
-        return self.curvature.caution * (self.curvature.final_doubt if self._confirming else 1)
+        return self.curvature.caution * self._doubt
 
     def is_fresh(self, point: Point) -> bool:
         return self._origin.coef is point.coef
@@ -108,6 +107,7 @@ class Ladder:
         return True
 
     def _step_to(self, rungs: list[Rung]) -> None:
+        self._doubt = 1.0
         self._rungs, self._arrival = rungs, self._objective.work
         self._progress: list[tuple[float, float]] = []  # work and log gap, on this rung
 
@@ -122,15 +122,17 @@ class Ladder:
 
     def confirm(self, point: Point) -> bool:
         """Turn to the curvature and caution that may declare convergence; False if unchanged."""
-        caution, self._confirming = self.caution, True
+        doubt, holds = self._doubt, False
         # Without a penalty only the exact Hessian can rule out separation, so it is worth more.
         budget = self._objective.work * (0.25 if self._objective.penalty else 20) + NEGLIGIBLE_WORK
         if len(self._rungs) > 1 and self._rungs[-1].work <= budget:
             self._step_to(self._rungs[-1:])
-        elif self.is_fresh(point) or self._still_holds(point):
-            return self.caution != caution
-        self.build(point)
-        return True
+        else:
+            holds = self.is_fresh(point) or self._still_holds(point)
+        if not holds:
+            self.build(point)
+        self._doubt = self.curvature.final_doubt(self._objective, point.coef)
+        return not holds or self._doubt > doubt
 
     def _still_holds(self, point: Point) -> bool:
         """Whether no row's curvature has changed by more than a small factor since the build."""
