@@ -1,7 +1,5 @@
 """One-vs-rest, SGD and evaluation, for asv. `python -m benchmarks.textbook` races scikit-learn."""
 
-import statistics
-import timeit
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +10,7 @@ from sklearn import linear_model, metrics, multiclass
 from fastlogreg import LogisticRegression, evaluate
 
 from . import workloads
+from .timing import median_seconds
 
 _SHRINK = {"small": 50, "large": 1}
 _EPOCHS = 10
@@ -73,10 +72,6 @@ class Textbook:
         self.call()
 
 
-def _median_seconds(call: Callable[[], Any]) -> float:
-    return statistics.median(timeit.repeat(call, number=1, repeat=4)[1:])
-
-
 def main() -> None:
     warnings.simplefilter("ignore")
     jobs = {
@@ -88,7 +83,7 @@ def main() -> None:
     }
     print("| Job | fastlogreg | scikit-learn | Ratio |\n|---|--:|--:|--:|")
     for name, job in jobs.items():
-        ours, theirs = map(_median_seconds, job())
+        ours, theirs = map(median_seconds, job())
         print(f"| {name} | {ours:.3g} s | {theirs:.3g} s | {theirs / ours:.1f}x |", flush=True)
 
 

@@ -14,21 +14,28 @@ from ._functions import (
 from .descent import GradientDescent
 from .estimator import LogisticRegression
 from .metrics import Report, evaluate
+from .saving import load, save, to_sklearn
+from .sources import Batches, Parquet
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Batches",
     "GradientDescent",
     "LogisticRegression",
+    "Parquet",
     "Report",
     "cross_entropy",
     "evaluate",
     "gradient",
     "hessian",
     "hessian_product",
+    "load",
     "log_softmax",
     "logsumexp",
     "plot",
+    "save",
     "sigmoid",
     "softmax",
+    "to_sklearn",
 ]

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._data.source import Part, Source
+from ._data.memory import MemorySource
+from ._data.source import Part
 from ._data.threads import one_blas_thread, thread_count
+from ._input.columns import column_labels
 from ._input.design import stack_coefficients
-from ._input.features import as_block, explaining_values, real_array
+from ._input.features import as_matrix, block_of, real_array
+from ._input.frames import as_frame, frame_values
 from ._input.labels import given_codes
+from ._input.table import Table, explaining_values
 from ._input.weights import class_totals, row_weights
 from ._kernels.arrays import Array
 from ._kernels.links import LOG_PROBABILITIES, LOG_SUM, PROBABILITIES
@@ -137,7 +141,9 @@ def _finite(values: ArrayLike) -> Array:
 def _mean_loss(
     X: Any, y: ArrayLike, coef: ArrayLike, intercept: ArrayLike, sample_weight: ArrayLike | None
 ) -> Iterator[tuple[Objective, Array]]:
-    block, stacked = as_block(X, intercept=True), stack_coefficients(coef, intercept)
+    frame = as_frame(X)
+    table = Table(as_matrix(X if frame is None else frame_values(frame, "X")), column_labels(X))
+    block, stacked = block_of(table.numbers, intercept=True), stack_coefficients(coef, intercept)
     if block.columns != len(stacked):
         raise ValueError(f"X has {block.columns - 1} columns, but coef has {len(stacked) - 1}.")
     if not np.isfinite(stacked).all():
@@ -146,6 +152,6 @@ def _mean_loss(
     codes, weights = given_codes(y, block.rows, classes), row_weights(sample_weight, block.rows)
     weights /= weights.max()
     weights /= weights.sum()
-    source = Source.of(Part(0, block, codes, weights), stacked.shape[1], thread_count(None))
-    with one_blas_thread(), explaining_values(block, X), np.errstate(all="ignore"):
+    source = MemorySource.of(Part(0, block, codes, weights), stacked.shape[1], thread_count(None))
+    with one_blas_thread(), explaining_values(table), np.errstate(all="ignore"):
         yield Objective(source, 0.0, True, class_totals(codes, weights, classes)), stacked

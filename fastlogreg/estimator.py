@@ -5,28 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from ._data.block import Block
 from ._data.threads import one_blas_thread, thread_count
-from ._evaluation.accuracy import accuracy
-from ._input.columns import (
-    COLUMN_ATTRIBUTES,
-    check_column_order,
-    column_labels,
-    describe_columns,
-    fitted_labels,
-)
-from ._input.design import earlier_start, given_start, stack_coefficients
-from ._input.features import as_block, explaining_values
-from ._input.keywords import check_keywords, check_threshold
+from ._datasets.dataset import Dataset
+from ._datasets.lazy import is_lazy
+from ._datasets.opening import open_dataset
+from ._datasets.stream import Stream
+from ._input.chunk import Batch, Reading
+from ._input.columns import check_column_order
+from ._input.design import earlier_start, given_start
+from ._input.keywords import check_keywords
 from ._input.labels import encode_labels
-from ._input.targets import Targets, target_matrix
+from ._input.layout import Layout
+from ._input.table import explaining_values
+from ._input.targets import target_matrix
 from ._kernels.arrays import Array
-from ._kernels.links import LOG_PROBABILITIES, PROBABILITIES
-from ._objective import scoring
+from ._model.classifier import LinearClassifier
 from ._training.training import coef_shape, strategy_for, train
 from .descent import GradientDescent
 
@@ -37,7 +32,7 @@ def _learns_online(model: "LogisticRegression") -> bool:
     return True
 
 
-class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LogisticRegression(LinearClassifier):
     """Binary, softmax, one-vs-rest and multilabel logistic regression, on unscaled data.
 
     Minimises scikit-learn's objective, ``C * sum(s_i * loss_i) + |W|^2 / 2``, where ``s`` is the
@@ -55,6 +50,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probability targets, or a multilabel indicator.
     threshold : float, default=0.5
         The probability from which a binary or multilabel model predicts the positive class.
+    unknown_levels : {"warn", "error"}, default="warn"
+        What predicting does with a level that was not seen in training: no effect, or an error.
     solver : {"auto", "newton", "lbfgs", "gd", "sgd"} or GradientDescent, default="auto"
         All seek the same optimum. scikit-learn's other solver names mean "auto".
     tol : float, default=1e-8
@@ -73,6 +70,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     coef_ : ndarray of shape (1, n_features) for two classes, else (n_classes, n_features)
+        A category column has an entry for each of its levels.
+    coef_names_ : ndarray with a name for each column of `coef_`
     intercept_ : ndarray of shape (1,) or (n_classes,)
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
@@ -91,6 +90,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weight: Mapping[Any, float] | str | None = None,
         multi_class: str = "multinomial",
         threshold: float = 0.5,
+        unknown_levels: str = "warn",
         solver: str | GradientDescent = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
@@ -104,6 +104,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.class_weight = class_weight
         self.multi_class = multi_class
         self.threshold = threshold
+        self.unknown_levels = unknown_levels
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -121,33 +122,33 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = self.multi_class == "ovr"
         return tags
 
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: ArrayLike | None = None,
         *,
         coef_init: ArrayLike | None = None,
         intercept_init: ArrayLike | None = None,
     ) -> Self:
-        """Fit to an array, sparse matrix or numeric dataframe. An error changes nothing.
+        """Fit to an array, sparse matrix, dataframe, Dask collection or source.
 
-        `coef_init` and `intercept_init` give the start, in the shapes of `coef_` and `intercept_`.
+        A source brings its own `y`. `coef_init` and `intercept_init` give the start, in the shapes
+        of `coef_` and `intercept_`. An error changes nothing.
         """
         check_keywords(self)
-        block = as_block(X, self.fit_intercept)
-        targets = Targets.of(y, block.rows, multilabel=self.multi_class == "ovr")
-        strategy, start = strategy_for(self.multi_class, targets), None
-        shape = coef_shape(strategy, targets, block)
+        data = self._open(Batch(X, y, sample_weight))
+        layout, start = self._new_layout(data), None
+        strategy = strategy_for(self.multi_class, data.census)
+        shape = coef_shape(strategy, data.census, layout)
         if coef_init is not None or intercept_init is not None:
             start = given_start(coef_init, intercept_init, shape, self.fit_intercept)
-        elif self.warm_start and self._has_fit_like(X, targets, strategy, shape):
+        elif self.warm_start and self._has_fit_like(data.census.classes, layout, strategy, shape):
             start = earlier_start(self.coef_, self.intercept_)
-        self._learn(describe_columns(X, shape[1]), X, block, targets, sample_weight, start)
+        self._learn(data, layout, start)
         return self
 
     @available_if(_learns_online)  # type: ignore[untyped-decorator]
@@ -165,33 +166,44 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_keywords(self)
         if self.class_weight == "balanced":
             raise ValueError("partial_fit cannot balance classes: give class_weight as a dict.")
-        block, fitted = as_block(X, self.fit_intercept), hasattr(self, "coef_")
-        known = self._online_classes(classes)
-        if known is None and target_matrix(y, block.rows) is None:
+        if isinstance(X, Stream) or is_lazy(X):
+            raise ValueError("partial_fit takes one batch in memory. Pass a source to fit.")
+        known, batch = self._online_classes(classes), Batch(X, y, sample_weight)
+        if known is None and target_matrix(y, None) is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        targets = Targets.of(y, block.rows, self.multi_class == "ovr", known)
-        if not fitted:
-            self._learn(
-                describe_columns(X, block.columns - 1), X, block, targets, sample_weight, None, {}
-            )
+        if not hasattr(self, "coef_"):
+            data = self._open(batch, classes=known)
+            self._learn(data, self._new_layout(data), None, {})
             return self
-        self._check_columns(X, block)
-        if (strategy := strategy_for(self.multi_class, targets)) != self._fitted_strategy():
+        check_column_order(self, X)
+        layout = self._layout()
+        data = self._open(batch, classes=known, categorical=layout.levels)
+        self._check_count(data.census.count, layout)
+        if (strategy := strategy_for(self.multi_class, data.census)) != self._fitted_strategy():
             raise ValueError(
                 f"The model is {self._fitted_strategy()}, but this call is {strategy}."
             )
+        layout = layout.extended(data.census.layout())
         start = earlier_start(self.coef_, self.intercept_)
-        columns = {name: vars(self)[name] for name in COLUMN_ATTRIBUTES if name in vars(self)}
-        self._learn(columns, X, block, targets, sample_weight, start, getattr(self, "_history", {}))
+        self._learn(data, layout, start, getattr(self, "_history", {}))
         return self
+
+    def _open(self, batch: Batch, **known: Any) -> Dataset:
+        weights = self.class_weight if isinstance(self.class_weight, Mapping) else {}
+        ignored = [label for label, weight in weights.items() if weight == 0]
+        reading = Reading(self.multi_class == "ovr", ignored=ignored, **known)
+        return open_dataset(batch, reading, thread_count(self.n_jobs))
+
+    def _new_layout(self, data: Dataset) -> Layout:
+        unpenalised = range(data.census.count if np.isinf(self.C) else 0)
+        return data.census.layout(unpenalised, self.fit_intercept)
 
     def _online_classes(self, classes: Any) -> Array | None:
         fitted: Array | None = getattr(self, "classes_", None)
         if classes is None:
             return fitted
-        given = encode_labels(list(classes) if isinstance(classes, set) else classes, len(classes))[
-            0
-        ]
+        listed = list(classes) if isinstance(classes, set) else classes
+        given = encode_labels(listed, len(listed))[0]
         if fitted is not None and given.tolist() != fitted.tolist():
             raise ValueError(
                 f"classes={given.tolist()} differs from the model's {fitted.tolist()}."
@@ -200,16 +212,13 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _learn(
         self,
-        columns: dict[str, Any],
-        X: Any,
-        block: Block,
-        targets: Targets,
-        sample_weight: Any,
+        data: Dataset,
+        layout: Layout,
         start: Array | None,
         history: dict[str, Any] | None = None,
     ) -> None:
-        with one_blas_thread(), explaining_values(block, X), np.errstate(all="ignore"):
-            fitted = train(self, block, targets, sample_weight, start, history)
+        with one_blas_thread(), explaining_values(data), np.errstate(all="ignore"):
+            fitted = train(self, data, layout, start, history)
         if history and hasattr(self, "loss_curve_"):
             old, new = self.loss_curve_, fitted["loss_curve_"]
             several = isinstance(new, list)
@@ -217,95 +226,16 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 list(map(np.append, old, new)) if several else np.append(old, new)
             )
             fitted["n_iter_"] += self.n_iter_
-        kept = {name: value for name, value in vars(self).items() if name not in COLUMN_ATTRIBUTES}
-        # One assignment, so that not even Ctrl-C leaves half of each fit.
-        self.__dict__ = kept | columns | fitted
+        self._adopt(layout, fitted)
 
     def _has_fit_like(
-        self, X: Any, targets: Targets, strategy: str, shape: tuple[int, int]
+        self, classes: Array, layout: Layout, strategy: str, shape: tuple[int, int]
     ) -> bool:
         return (
             hasattr(self, "coef_")
             and hasattr(self, "classes_")
-            and self.classes_.tolist() == targets.classes.tolist()
+            and self.classes_.tolist() == classes.tolist()
             and np.shape(self.coef_) == shape
             and self._fitted_strategy() == strategy
-            and column_labels(X) == fitted_labels(self)
+            and self._layout() == layout
         )
-
-    def _checked_coef(self) -> Array:
-        """Users may have set `coef_` themselves."""
-        if not hasattr(self, "coef_"):
-            check_is_fitted(self, "coef_")
-        coef = np.atleast_2d(self.coef_)
-        if coef.ndim != 2 or max(len(coef), 2) != len(self.classes_):
-            raise ValueError(f"coef_ has shape {coef.shape} for {len(self.classes_)} classes.")
-        return coef
-
-    def _fitted_strategy(self) -> str:
-        """Binary, multinomial, ovr or multilabel. Setting `multi_class` does not change a fit."""
-        binary = len(self._checked_coef()) == 1
-        return "binary" if binary else getattr(self, "_strategy", self.multi_class)
-
-    def _check_columns(self, X: Any, block: Block) -> None:
-        check_column_order(self, X)
-        if block.columns - 1 != (expected := self._checked_coef().shape[1]):
-            raise ValueError(
-                f"X has {block.columns - 1} features, but {type(self).__name__} is expecting "
-                f"{expected} features as input."
-            )
-
-    def _score_rows(
-        self, X: Any, write: scoring.Writer, shape: tuple[int, ...], dtype: type = float
-    ) -> Array:
-        block = as_block(X, intercept=True)
-        self._check_columns(X, block)
-        out: Array = np.empty((block.rows, *shape), dtype)
-        trimmed, used = block.trimmed()
-        stacked = stack_coefficients(self._checked_coef()[:, used], self.intercept_)
-        with explaining_values(block, X):
-            return scoring.score_rows(trimmed, stacked, write, out, thread_count(self.n_jobs))
-
-    def decision_function(self, X: Any) -> Array:
-        """The scores: shape (n_samples,) for two classes, else (n_samples, n_classes)."""
-        outputs = len(self._checked_coef())
-        scores = self._score_rows(X, scoring.write_scores, (outputs,))
-        return scores[:, 0] if outputs == 1 else scores
-
-    def predict(self, X: Any) -> Array:
-        """The label of each row, or for a multilabel model a matrix of 0 and 1."""
-        strategy = self._fitted_strategy()
-        by_threshold = strategy in ("binary", "multilabel")
-        write = scoring.at_least(check_threshold(self.threshold, by_threshold))
-        if strategy == "multilabel":
-            return self._score_rows(X, write, (len(self.classes_),), int)
-        if by_threshold:
-            codes = self._score_rows(X, write, (1,), np.intp)[:, 0]
-        else:
-            codes = self._score_rows(X, scoring.write_best_class, (), np.intp)
-        labels: Array = np.asarray(self.classes_)[codes]
-        return labels
-
-    def predict_proba(self, X: Any) -> Array:
-        """The probabilities of `classes_`. Each row sums to 1, except for a multilabel model."""
-        return self._linked(X, PROBABILITIES)
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithms of the probabilities, finite even where those round to 0."""
-        return self._linked(X, LOG_PROBABILITIES)
-
-    def _linked(self, X: Any, kind: int) -> Array:
-        strategy = self._fitted_strategy()
-        if strategy in ("ovr", "multilabel"):
-            write = scoring.separate_link(kind, normalised=strategy == "ovr")
-        else:
-            write = scoring.link(kind, binary=strategy == "binary")
-        return self._score_rows(X, write, (len(self.classes_),))
-
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy, for any `y` that `fit` takes.
-
-        A multilabel row counts only if all its labels are right. A row of probabilities counts
-        with that of the predicted class.
-        """
-        return accuracy(y, self.predict(X), len(self.classes_), sample_weight)

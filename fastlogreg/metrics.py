@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._data.threads import parallel_map, thread_count
+from ._datasets.opening import computed, labels_of
+from ._datasets.stream import Stream
 from ._evaluation.comparison import Comparison
 from ._evaluation.confusion import against_the_rest
 from ._evaluation.ranking import Ranking
@@ -53,12 +55,16 @@ def evaluate(
 
     Parameters
     ----------
-    y_true : labels, or a dense or sparse matrix of 0 and 1 with a column for each class
+    y_true : labels, a dense or sparse matrix of 0 and 1 with a column for each class, or a source,
+        whose labels and weights are then read
     predictions : what `predict` or `predict_proba` returns, or the positive class's probabilities
     classes : the classes in the order of the probabilities' columns; by default the sorted labels
     sample_weight : a weight for each row
     threshold : the probability from which a binary or multilabel prediction is positive
     """
+    if isinstance(y_true, Stream):
+        y_true, sample_weight = labels_of(y_true, sample_weight)
+    y_true, predictions, sample_weight = computed(y_true, predictions, sample_weight)
     return Report(Comparison.of(y_true, predictions, classes, sample_weight, threshold))
 
 

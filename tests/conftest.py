@@ -13,3 +13,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support")
+
+
+@pytest.fixture
+def small_reservoir(monkeypatch):
+    """Makes a few thousand rows too many to hold, so that they are streamed."""
+    monkeypatch.setattr("fastlogreg._datasets.reservoir.BYTES", 150_000)

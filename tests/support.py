@@ -1,6 +1,7 @@
 """Data and assertions that the tests share."""
 
 import numpy as np
+import pandas as pd
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -82,3 +83,26 @@ def assert_same_model(model, other, tolerance=1e-7):
 
 def fit(X, y, sample_weight=None, **settings):
     return LogisticRegression(**settings).fit(X, y, sample_weight)
+
+
+def make_frame(rows=600, classes=2, seed=0):
+    """Numbers of several types between a category column and a text column with missing values."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": rng.integers(18, 90, rows),
+            "size": pd.Categorical(rng.choice(["S", "M", "L"], rows), ["S", "M", "L"]),
+            "income": rng.normal(5e4, 1e4, rows),
+            "city": rng.choice(np.array(["Rome", "Oslo", "Bern", None]), rows),
+            "member": rng.random(rows) < 0.3,
+        }
+    )
+    expanded = one_hot(X)
+    return X, draw_labels((expanded - expanded.mean(0)) / expanded.std(0), classes, rng)
+
+
+def one_hot(X):
+    """The columns that the coefficients of a `make_frame` belong to."""
+    sizes = [X["size"] == size for size in ("S", "M", "L")]
+    cities = [X["city"] == city for city in ("Bern", "Oslo", "Rome")] + [X["city"].isna()]
+    return np.column_stack([X["age"], *sizes, X["income"], *cities, X["member"]]).astype(float)

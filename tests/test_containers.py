@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from fastlogreg._input.features import as_block
+from fastlogreg import gradient
+from fastlogreg._input.table import Table
 from fastlogreg._kernels.arrays import read_only
 
 from .support import LAYOUTS, assert_same_model, fit, make_data
@@ -119,7 +120,7 @@ def test_memory_mapped_arrays(tmp_path):
 def test_dense_data_is_not_copied(order, dtype):
     X = np.ones((10, 3), dtype, order)
     for held in (X, pd.DataFrame(X, copy=False)):
-        assert np.shares_memory(as_block(held, True).X, X)
+        assert np.shares_memory(Table.of(held).numbers, X)
 
 
 @pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
@@ -176,7 +177,7 @@ def test_other_frames_with_other_columns():
 
 def test_sparse_frames_stay_sparse():
     frame = pd.get_dummies(pd.DataFrame({"size": 1.0, "city": list("abcd")}), sparse=True)
-    assert len(as_block(frame, True).values) == 8
+    assert Table.of(frame).numbers.nnz == 8
 
 
 def test_a_missing_value_among_objects_is_named():
@@ -192,9 +193,9 @@ def test_feature_names_belong_to_the_latest_fit():
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_text_columns_are_named(frame):
+def test_the_functions_name_text_columns(frame):
     with pytest.raises(ValueError, match="not numeric: 'city'"):
-        fit(frame({"size": [1, 2], "city": ["1", "2"]}), [0, 1])
+        gradient(frame({"size": [1, 2], "city": ["1", "2"]}), [0, 1], [[0, 0]], 0)
 
 
 def test_too_many_coefficients_are_refused():

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastlogreg._data.source import Part, Source
-from fastlogreg._input.features import as_block
+from fastlogreg._data.memory import MemorySource
+from fastlogreg._data.source import Part
+from fastlogreg._input.features import block_of
 from fastlogreg._objective.diagonal import Diagonal
 from fastlogreg._objective.grams import Sampling
 from fastlogreg._objective.hessian import ClassBlocks, Full
@@ -24,9 +25,9 @@ def setting(shape, scale=0.3, layout="row-major"):
     """An objective, coefficients, and the reference's gradient and Hessian for them."""
     X, y = make_data(*shape)
     whole = Part(
-        0, as_block(LAYOUTS[layout](X), True), y.astype(np.int32), np.full(len(y), 1 / len(y))
+        0, block_of(LAYOUTS[layout](X), True), y.astype(np.int32), np.full(len(y), 1 / len(y))
     )
-    source = Source.of(whole, shape[2] if shape[2] > 2 else 1, 1)
+    source = MemorySource.of(whole, shape[2] if shape[2] > 2 else 1, 1)
     objective = Objective(source, 1 / len(y), True, np.bincount(y) / len(y))
     theta = np.random.default_rng(0).standard_normal(objective.shape[::-1]) * scale
     theta -= theta.mean(axis=0) * (len(theta) > 1)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..timing import PEER_GAP
 from .contenders import CONTENDERS, OURS
 from .timing import ContenderFailed, Run, Runner
 
-PEER_GAP = 1e-6
 _OUR_DEFAULT = 1e-8
 _FIRST_TOLERANCE = 4  # as a negative power of ten
 _REPEATS, _REPEAT_SECONDS = 5, 20

@@ -1,7 +1,7 @@
 """What every kind of storage offers."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .._kernels.gram import add_gram
 from .._kernels.losses import LINEAR, RECORD, Loss
 from .._kernels.simd import VECTOR_BYTES
 from .._kernels.sweep import Rows
+from . import cost
 
 _CENTRE_ROWS = 15
 _GRAM_ROWS = 192
@@ -26,6 +27,10 @@ class Block(ABC):
     rows: int
     columns: int  # with the last one
     multiplies_single = False  # whether `single` rounds the products of float64 coefficients too
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
 
     @abstractmethod
     def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
@@ -68,13 +73,29 @@ class Block(ABC):
         """
 
     @abstractmethod
-    def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
-        """The row, column and value of the first entry of X that is NaN or exceeds `limit`."""
+    def as_csr(self) -> Any:
+        """A SciPy matrix of all columns but the last."""
 
     @abstractmethod
-    def kernel_rows(self) -> Rows: ...
+    def gram_work(self, single: bool) -> float:
+        """The work of one row in `add_gram`."""
 
-    def scaled(self, factors: Array) -> Self | None:
+    @abstractmethod
+    def gram_tile(self, single: bool) -> Array:
+        """Working memory for `add_gram`."""
+
+    @abstractmethod
+    def add_gram(self, chosen: Array, weights: Array, tile: Array, out: Array) -> None:
+        """Add X[chosen].T @ diag(weights) @ X[chosen] to the upper triangle of `out`.
+
+        That is `columns` by `gram_width`.
+        """
+
+    @property
+    def gram_width(self) -> int:
+        return gram_width(self.columns)
+
+    def scaled(self, factors: Array) -> "Block | None":
         """A copy with each column times its factor, if a row touches only some coefficients."""
         return None
 
@@ -96,27 +117,39 @@ class Block(ABC):
         """out += X.T @ table.T"""
         self.sweep(Loss(LINEAR, NO_LABELS, NO_VECTOR, table), NO_MATRIX, out)
 
-    def gram_tile(self, single: bool) -> Array:
-        """Working memory for `add_gram`, whose `out` must be as wide as this is."""
-        return aligned_zeros(
-            min(_GRAM_ROWS, self.rows), self.gram_width, np.float32 if single else np.float64
-        )
 
-    @property
-    def gram_width(self) -> int:
-        # An odd multiple, since a stride of a power of two would crowd a few cache sets.
-        unit = padded(1, 4)
-        return (padded(self.columns, 4) // unit | 1) * unit
+class StoredBlock(Block):
+    """A block that is one matrix, which kernels read directly."""
+
+    @abstractmethod
+    def kernel_rows(self) -> Rows: ...
+
+    @abstractmethod
+    def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        """The row, column and value of the first entry of X that is NaN or exceeds `limit`."""
+
+    def gram_work(self, single: bool) -> float:
+        multiply_add = cost.MULTIPLY_ADD * (0.6 if single else 1)
+        return 10 + self.columns * (2 * cost.READ + (self.columns + 32) / 2 * multiply_add)
+
+    def gram_tile(self, single: bool) -> Array:
+        dtype = np.float32 if single else np.float64
+        return aligned_zeros(min(_GRAM_ROWS, self.rows), self.gram_width, dtype)
 
     def add_gram(self, chosen: Array, weights: Array, tile: Array, out: Array) -> None:
-        """Add X[chosen].T @ diag(weights) @ X[chosen] to the upper triangle of `out`."""
         band = (4 if self.columns > 128 else 2) * VECTOR_BYTES // tile.itemsize
         add_gram(self.kernel_rows(), chosen, weights, self.columns, band, tile, out)
 
 
-def typical_rows(weights: Array) -> Array:
+def gram_width(columns: int) -> int:
+    # An odd multiple, since a stride of a power of two would crowd a few cache sets.
+    unit = padded(1, 4)
+    return (padded(columns, 4) // unit | 1) * unit
+
+
+def typical_rows(weights: Array | None, count: int) -> Array:
     """A few weighted rows from all over the data, whose median serves as the centre."""
-    rows = np.flatnonzero(weights) if weights.min() == 0 else range(len(weights))
+    rows = range(count) if weights is None or weights.min() > 0 else np.flatnonzero(weights)
     places = np.arange(1, _CENTRE_ROWS + 1) * 0.6180339887498949 % 1  # never periodic
     return np.array([rows[place] for place in (places * len(rows)).astype(int).tolist()])
 

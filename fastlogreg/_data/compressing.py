@@ -7,7 +7,7 @@ from .._kernels.compressing import compress_rows, count_entries
 from . import cost
 from .block import Block
 from .dense import DenseBlock
-from .source import spans
+from .memory import spans
 from .sparse import SparseBlock
 from .threads import lanes_for, parallel_map
 

@@ -12,3 +12,5 @@ LAPACK_MULTIPLY_ADD = 0.06
 SCORE = 2.5  # the loss of one row and class
 VECTOR_ENTRY = 0.5  # one entry of a NumPy expression
 CALL = 30_000.0  # the Python around a kernel
+STREAMED_BYTE = 1.0  # reading and decoding it
+ROUND_TRIP = 1e7  # to the workers of a cluster

@@ -1,9 +1,10 @@
 """Dense blocks: any real dtype and strides, never copied."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.batches import Update, run_batches
@@ -11,7 +12,7 @@ from .._kernels.dense import ColumnMajor, RowMajor
 from .._kernels.losses import Loss
 from .._kernels.sweep import sweep
 from . import cost
-from .block import Block, middle
+from .block import StoredBlock, middle
 
 _DOUBLE = np.dtype(np.float64)
 _LEVEL_1_BYTES = 12 << 10  # leaves room for the rows being prefetched
@@ -19,7 +20,7 @@ _LEVEL_2_BYTES = 384 << 10
 
 
 @dataclass
-class DenseBlock(Block):
+class DenseBlock(StoredBlock):
     X: Array
     first: int
     rows: int
@@ -34,6 +35,15 @@ class DenseBlock(Block):
         centre = np.zeros(padded(features + 1, 8))
         centre[features] = -float(intercept)
         return cls(read_only(X), 0, rows, features + 1, centre)
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows * (self.columns - 1) * self.X.itemsize
+
+    def as_csr(self) -> Any:
+        return csr_array(
+            self.X[self.first : self.first + self.rows] - self.centre[: self.columns - 1]
+        )
 
     @property
     def _column_major(self) -> bool:

@@ -1,24 +1,21 @@
-"""Rows in memory, cut into parts that threads work through in a fixed order."""
+"""Rows, wherever they live, as parts over which functions are mapped and summed."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._kernels.arrays import NO_MATRIX, Array, aligned_zeros
-from .._kernels.losses import Loss
+from .._kernels.arrays import NO_MATRIX, Array
+from .._kernels.losses import CROSS_ENTROPY, Loss
 from .._kernels.sampling import draw
-from . import cost
 from .block import Block
-from .threads import Returned, in_lanes, lanes_for, parallel_map
+from .threads import Returned
 
-_PART_WORK = 5e7
-_PART_SCORES, _PART_ROWS = 1 << 21, 1 << 17  # bound what a thread holds for each row and class
-_SUMS_BYTES = 1 << 30  # bounds the threads' partial sums together
+SAMPLE_SHARE = 1 / 24
 
 
 @dataclass
@@ -30,11 +27,13 @@ class Part:
     labels: Array
     weights: Array
     targets: Array = field(default_factory=lambda: NO_MATRIX)  # outputs by rows; see `Loss`
+    offset: Array = field(default_factory=lambda: NO_MATRIX)  # likewise
     curvature: Array | None = None
     leverage: Array | None = None
 
     def loss(self, kind: int, table: Array, models: Array = NO_MATRIX) -> Loss:
-        return Loss(kind, self.labels, self.weights, table, self.targets, models)
+        offset = self.offset if kind == CROSS_ENTROPY else NO_MATRIX
+        return Loss(kind, self.labels, self.weights, table, self.targets, models, offset)
 
     def take(self, rows: Array, row_major: bool = False) -> "Part":
         """A copy of some rows."""
@@ -44,10 +43,11 @@ class Part:
         return self._subset(index, self.block.span(start, stop), slice(start, stop))
 
     def _subset(self, index: int, block: Block, rows: Array | slice) -> "Part":
-        targets = self.targets
-        if len(targets):
-            targets = np.ascontiguousarray(targets[:, rows], np.float64)
-        return Part(index, block, self.labels[rows], self.weights[rows], targets)
+        targets, offset = (
+            np.ascontiguousarray(table[:, rows], np.float64) if len(table) else table
+            for table in (self.targets, self.offset)
+        )
+        return Part(index, block, self.labels[rows], self.weights[rows], targets, offset)
 
     def draw(self, mass: Array, boost: Array, size: float, seed: int) -> tuple[Array, Array]:
         """About `size` rows in proportion to mass * boost, with weights that stand for `mass`."""
@@ -56,56 +56,51 @@ class Part:
         count = draw(mass, boost, float(size), seed, rows, weights)
         return rows[:count], weights[:count]
 
-
-def pass_work(block: Block, outputs: int) -> float:
-    """The work of one loss-and-gradient pass on one thread."""
-    return block.pass_work(outputs) + block.rows * outputs * cost.SCORE
-
-
-def spans(block: Block, outputs: int, lanes: int) -> list[tuple[int, int]]:
-    """Equal runs of rows, as many for each lane, each short enough in time and memory."""
-    needed = max(
-        pass_work(block, outputs) / _PART_WORK,
-        block.rows * outputs / _PART_SCORES,
-        block.rows / _PART_ROWS,
-    )
-    count = min(lanes * math.ceil(needed / lanes), block.rows)
-    return list(pairwise(block.cuts(count)))
+    def sample(self, size: float, class_boost: Array, seed: int) -> "Part":
+        """A copy of about `size` rows, drawn by weight times `class_boost`, and reweighted."""
+        boost = class_boost[self.labels]  # `take` would copy the labels to int64
+        rows, weights = self.draw(self.weights, boost, max(size, 1), hash((seed, self.index)))
+        sample = self.take(rows)
+        sample.weights = weights
+        return sample
 
 
-class Source:
-    """Maps functions over parts and adds the results, the same way for the same thread count."""
+class Extent(NamedTuple):
+    """What the cost model knows of a source. Work is that of one thread; see `cost.py`."""
 
-    def __init__(
-        self, parts: list[Part], outputs: int, threads: int, whole: Part | None = None
-    ) -> None:
-        """`whole` is all the parts as one, if they lie together."""
-        self.whole = whole
-        self.parts, self.outputs, self.threads = parts, outputs, threads
-        self.rows = sum(part.block.rows for part in parts)
-        self.columns = parts[0].block.columns
-        self.pass_work = sum(pass_work(part.block, outputs) for part in parts)
+    rows: int
+    columns: int
+    parts: int
+    pass_work: float
+    gram_work: tuple[float, float]  # for one row, in float64 and in float32
 
-    @classmethod
-    def of(cls, whole: Part, outputs: int, threads: int) -> Self:
-        block = whole.block
-        # Small data with many coefficients repays threads in its Hessian, if not in a pass.
-        coefficients = block.columns * outputs
-        hessian_work = block.rows * coefficients**2 * cost.MULTIPLY_ADD / 4
-        lanes = lanes_for(min(hessian_work / 8, 8 * cost.CALL) + pass_work(block, outputs), threads)
-        parts = [
-            whole.span(index, *span) for index, span in enumerate(spans(block, outputs, lanes))
-        ]
-        return cls(parts, outputs, threads, whole)
+    def scaled(self, rows: int) -> "Extent":
+        """That of so many rows of the same kind."""
+        factor = rows / self.rows
+        parts = math.ceil(self.parts * factor)
+        return self._replace(rows=rows, parts=parts, pass_work=self.pass_work * factor)
 
+
+class Source(ABC):
+    """Threads, streams and clusters differ only here. Functions must not change their parts,
+    unless those are `resident`, and must be fit to travel to another process."""
+
+    resident = False  # whether the same parts come again, so that they can remember
+    whole: Part | None = None  # all the parts as one, if they lie together
+    gains_from_single = multiplies_single = False  # see `Block`
+
+    def __init__(self, extent: Extent, outputs: int, threads: int) -> None:
+        self.extent, self.outputs, self.threads = extent, outputs, threads
+        self.rows, self.columns, self.pass_work = extent.rows, extent.columns, extent.pass_work
+
+    @abstractmethod
     def elapsed(self, work: float) -> float:
-        """What `work` over all parts costs once threads share it."""
-        lanes = min(lanes_for(work, self.threads), len(self.parts))
-        return work / lanes + cost.CALL * len(self.parts)
+        """What a visit to all parts costs that does so much `work`, once threads share it."""
 
-    def map(self, function: Callable[[Part], Returned], work: float) -> list[Returned]:
-        return parallel_map(function, self.parts, self.threads, work)
+    @abstractmethod
+    def map(self, function: Callable[[Part], Returned], work: float) -> list[Returned]: ...
 
+    @abstractmethod
     def sum(
         self,
         add: Callable[[Part, Array], Returned],
@@ -115,34 +110,11 @@ class Source:
     ) -> tuple[Array, list[Returned]]:
         """The total of what `add(part, out)` adds to `out`, and what it returns for each part."""
 
-        def lane(parts: Iterator[Part]) -> tuple[Array, list[Returned]]:
-            out = aligned_zeros(*shape, dtype)
-            return out, [add(part, out) for part in parts]
+    @property
+    @abstractmethod
+    def sample_rows(self) -> float:
+        """About how many rows `sample` gives; 0 if a pass over those would save nothing."""
 
-        size = math.prod(shape)
-        # A lane must also repay clearing and adding its own copy of the sum.
-        affordable = min(_SUMS_BYTES // (8 * size), int(work / (size * cost.VECTOR_ENTRY)))
-        lanes = min(lanes_for(work, self.threads), max(affordable, 2))
-        (total, results), *others = in_lanes(lane, self.parts, lanes, work)
-        for out, more in others:
-            total += out
-            results += more
-        return total, results
-
-    def sample(self, size: float, class_boost: Array, seed: int) -> "Source":
-        """A copy of about `size` rows, drawn by weight times `class_boost`, and reweighted."""
-
-        def importance(part: Part) -> float:
-            return float(part.weights @ class_boost[part.labels])
-
-        def sample_part(item: tuple[Part, float]) -> Part:
-            part, share = item
-            boost = class_boost[part.labels]  # `take` would copy the labels to int64
-            rows, weights = part.draw(part.weights, boost, max(share, 1), hash((seed, part.index)))
-            return replace(part.take(rows), weights=weights)
-
-        work = self.rows * 4 * cost.VECTOR_ENTRY
-        totals = np.array(self.map(importance, work))
-        shares = list(zip(self.parts, size * totals / totals.sum(), strict=True))
-        parts = parallel_map(sample_part, shares, self.threads, work + self.pass_work / 8)
-        return Source([part for part in parts if part.block.rows], self.outputs, self.threads)
+    @abstractmethod
+    def sample(self, class_boost: Array, seed: int) -> "Source":
+        """Rows that stand for all, drawn by weight and with rare classes boosted."""

@@ -10,11 +10,12 @@ from scipy.sparse import csr_array
 
 from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.batches import Update, run_batches
+from .._kernels.gram import add_sparse_gram
 from .._kernels.losses import Loss
 from .._kernels.sparse import Compressed, copy_rows
 from .._kernels.sweep import sweep
 from . import cost
-from .block import Block, middle
+from .block import StoredBlock, middle
 
 CACHED_COEFFICIENTS = 1 << 17  # as many as stay in a core's cache
 
@@ -24,7 +25,7 @@ _FAR_FROM_ZERO = 100.0  # in units of a column's spread
 
 
 @dataclass
-class SparseBlock(Block):
+class SparseBlock(StoredBlock):
     values: Array
     indices: Array
     indptr: Array  # of the whole matrix, so it may not start at 0
@@ -40,7 +41,11 @@ class SparseBlock(Block):
         )
         return cls(values, indices, indptr, X.shape[0], X.shape[1] + 1, float(intercept))
 
-    def _matrix(self) -> Any:
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.indices.nbytes + self.indptr.nbytes
+
+    def as_csr(self) -> Any:
         parts = (self.values, self.indices, self.indptr - self.indptr[0])
         return csr_array(parts, shape=(self.rows, self.columns - 1))
 
@@ -76,6 +81,21 @@ class SparseBlock(Block):
 
     def gains_from_single(self, classes: int) -> bool:
         return self.columns * classes > CACHED_COEFFICIENTS
+
+    @property
+    def _pair_work(self) -> float:
+        """Of one row's pairs of entries. Rows differ in length, and a large matrix is slower."""
+        entries = len(self.values) / max(self.rows, 1) + 1
+        return 10 + entries**2 * cost.SPARSE_ENTRY * (0.6 if self.columns < 500 else 2)
+
+    def gram_work(self, single: bool) -> float:
+        return min(self._pair_work, super().gram_work(single))
+
+    def add_gram(self, chosen: Array, weights: Array, tile: Array, out: Array) -> None:
+        if self._pair_work < super().gram_work(tile.itemsize < 8):
+            add_sparse_gram(self.kernel_rows(), chosen, weights, out)
+        else:
+            super().add_gram(chosen, weights, tile, out)
 
     def trimmed(self) -> tuple[Self, Array | slice]:
         entries = len(self.indices)
@@ -127,7 +147,7 @@ class SparseBlock(Block):
         centre = np.zeros(self.columns - 1)
         stored = reduce(np.intersect1d, (self.span(row, row + 1).indices for row in rows))
         if len(stored):
-            sample = self._matrix()[rows][:, stored].toarray()
+            sample = self.as_csr()[rows][:, stored].toarray()
             median = middle(sample)
             far = np.abs(median) > _FAR_FROM_ZERO * middle(np.abs(sample - median))
             centre[stored[far]] = median[far]
@@ -137,7 +157,7 @@ class SparseBlock(Block):
         if not centre.any():
             return self
         shift = csr_array(np.ones((self.rows, 1))) @ csr_array(centre[None])
-        return self.of(self._matrix() - shift, bool(self.constant))
+        return self.of(self.as_csr() - shift, bool(self.constant))
 
     def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
         entries = np.flatnonzero(~(np.abs(self.values) <= np.float64(limit)))

@@ -6,7 +6,7 @@ Numba's `parallel=True` is no option: it kills forked children or aborts on conc
 import contextvars
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -121,3 +121,17 @@ def parallel_map(
     lanes = lanes_for(work, threads)
     shares = in_lanes(lambda share: [function(item) for item in share], items, lanes, work)
     return [result for share in shares for result in share]
+
+
+def overlapped(function: Callable[[Any], Returned], items: Iterable[Any]) -> Iterator[Returned]:
+    """map(function, items), working on one item in the pool while this thread gets the next.
+
+    The items are made on the caller's thread, to which a database connection may be bound.
+    """
+    pending: Future[Returned] | None = None
+    for item in items:
+        if pending:
+            yield pending.result()
+        pending = _process.pool.submit(contextvars.copy_context().run, function, item)
+    if pending:
+        yield pending.result()

@@ -3,13 +3,13 @@
 from typing import Any
 
 import narwhals.stable.v2 as nw
-from sklearn.base import BaseEstimator
+import numpy as np
 from sklearn.utils.validation import validate_data
 
 from .frames import as_frame
 from .labels import is_missing
 
-COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "_column_labels")
+COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "_column_labels", "_levels")
 
 
 def column_labels(X: Any) -> list[Any] | None:
@@ -28,15 +28,13 @@ def fitted_labels(model: Any) -> list[Any] | None:
     return None if names is None else list(names)
 
 
-def describe_columns(X: Any, count: int) -> dict[str, Any]:
+def describe_columns(count: int, labels: list[Any] | None) -> dict[str, Any]:
     """The fitted attributes that describe the columns of X."""
     described: dict[str, Any] = {"n_features_in_": count}
-    if (frame := as_frame(X)) is not None:
-        recorder = BaseEstimator()
-        validate_data(recorder, frame, skip_check_array=True)
-        described |= vars(recorder)
-        if "feature_names_in_" not in described:
-            described["_column_labels"] = column_labels(frame)
+    if labels is not None and all(isinstance(label, str) for label in labels):
+        described["feature_names_in_"] = np.array(labels, object)
+    elif labels is not None:
+        described["_column_labels"] = labels
     return described
 
 

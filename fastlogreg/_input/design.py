@@ -8,6 +8,8 @@ import numpy as np
 from .._data.block import Block
 from .._kernels.arrays import Array
 from .features import real_array
+from .layout import Layout
+from .table import Table
 
 IMPOSSIBLE_SCORE = 100.0  # negated, that of a class without rows
 _UNLIKELY_SCORE = 5.0
@@ -15,10 +17,14 @@ _UNLIKELY_SCORE = 5.0
 
 @dataclass
 class Design:
-    block: Block
+    layout: Layout
     intercept: bool
     centre: Array
     basis: Any = None  # the sparse map from merged columns' coefficients to the model's
+    whole: Block | None = None  # all rows, if they are in memory
+
+    def block(self, table: Table) -> Block:
+        return self.whole or self.layout.block(table, self.intercept).shifted(self.centre)
 
     def to_model(self, solution: Array) -> Array:
         """A new array, in the layout of `stack_coefficients`."""
@@ -28,6 +34,7 @@ class Design:
 
     def from_model(self, stacked: Array) -> Array:
         solution = np.array(stacked, order="C")
+        solution[self.layout.idle()] = 0
         solution[-1] = (solution[-1] + self.centre @ solution[:-1]) * self.intercept
         return solution if self.basis is None else np.ascontiguousarray(self.basis.T @ solution)
 

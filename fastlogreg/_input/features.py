@@ -1,8 +1,6 @@
-"""X as users hold it, as a block."""
+"""Numbers as users hold them, as a matrix that kernels can read, and as a block."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,40 +8,37 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._data.block import Block
+from .._data.block import StoredBlock
 from .._data.dense import DenseBlock
-from .._data.source import spans
 from .._data.sparse import SparseBlock
 from .._kernels.arrays import Array, read_only
 from .._kernels.sparse import DUPLICATES, MALFORMED, inspect_structure
-from .._objective.objective import NotFiniteError
-from .columns import column_labels
-from .frames import as_frame, frame_values
 
-LARGEST_VALUE = 1e150  # its square is still finite
-
-_KERNEL_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
+KERNEL_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 _FLOATS = (np.float64, np.float32)
 
 
-def as_block(X: Any, intercept: bool) -> Block:
-    """Does not look at the values: NaN and infinity show in any pass, see `explaining_values`."""
-    if (frame := as_frame(X)) is not None:
-        X = frame_values(frame)
-    if sparse.issparse(X):
-        return SparseBlock.of(as_csr(X), intercept)
+def as_matrix(X: Any) -> Any:
+    """An array or a CSR matrix. Does not look at the values; see `explaining_values`."""
+    if not isinstance(X, np.ndarray) and sparse.issparse(X):
+        return as_csr(X)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan) if np.ma.is_masked(X) else X.data
-    pandas = nw.dependencies.get_pandas()
-    if pandas and isinstance(X, np.ndarray) and X.dtype == object:  # as `to_numpy` leaves pandas.NA
-        X = np.where(pandas.isna(X), np.nan, X).astype(np.float64)
-    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype in _KERNEL_DTYPES):
+    if isinstance(X, np.ndarray) and X.dtype == object and (pandas := nw.dependencies.get_pandas()):
+        X = np.where(pandas.isna(X), np.nan, X).astype(np.float64)  # `to_numpy` leaves pandas.NA
+    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype in KERNEL_DTYPES):
         X = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
         if X.dtype.kind in "mM":
             raise ValueError(f"X has dtype {X.dtype}: convert dates and durations to numbers.")
-        if X.dtype not in _KERNEL_DTYPES:
+        if X.dtype not in KERNEL_DTYPES:
             X = X.astype(np.float32 if X.dtype.itemsize <= 2 else np.float64)
-    return DenseBlock.of(X if X.flags.aligned else X.copy(), intercept)
+    X = np.asarray(X) if isinstance(X, np.matrix) else X
+    return X if X.flags.aligned else X.copy()
+
+
+def block_of(matrix: Any, intercept: bool) -> StoredBlock:
+    """From what `as_matrix` returns."""
+    return (DenseBlock if isinstance(matrix, np.ndarray) else SparseBlock).of(matrix, intercept)
 
 
 def as_csr(X: Any) -> Any:
@@ -92,26 +87,3 @@ def real_array(values: Any, name: str) -> Array:
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
     return np.require(array, np.float64, "A")
-
-
-@contextmanager
-def explaining_values(block: Block, X: Any) -> Iterator[None]:
-    """Turns a sum over `block` that is not finite into an error that names the entry at fault."""
-    try:
-        yield
-    except NotFiniteError:
-        raise ValueError(_explain(block, column_labels(X))) from None
-
-
-def _explain(block: Block, labels: list[Any] | None) -> str:
-    for limit in (float(np.finfo(float).max), LARGEST_VALUE):
-        for start, stop in spans(block, 1, 1):
-            if found := block.span(start, stop).first_beyond(limit):
-                row, column, value = found
-                place = f"at row {start + row}, column {column}"
-                place += "" if labels is None else f" ({labels[column]!r})"
-                if np.isfinite(value):
-                    return f"X contains {value:g} {place}, which is too large. Rescale that column."
-                what = "NaN" if np.isnan(value) else "infinity"
-                return f"X contains {what} {place}. Impute or drop such values first."
-    return "The scores are not finite: the coefficients are too large, or not finite themselves."

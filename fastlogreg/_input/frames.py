@@ -1,5 +1,6 @@
-"""Numeric dataframes, as arrays or sparse matrices."""
+"""Dataframes: which columns are categories, and the others as an array or a sparse matrix."""
 
+from collections.abc import Collection
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -7,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 _NUMERIC_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+NUMBER, CATEGORY, OTHER = range(3)
 
 
 def as_frame(X: Any) -> Any:
@@ -16,38 +18,97 @@ def as_frame(X: Any) -> Any:
     pyarrow = nw.dependencies.get_pyarrow()
     if pyarrow and isinstance(X, pyarrow.RecordBatch):
         return pyarrow.table(X)
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise ValueError("X is a LazyFrame: collect it, or stream it with Parquet or Batches.")
     return X if nw.dependencies.is_into_dataframe(X) else None
 
 
-def frame_values(X: Any, name: str = "X") -> Any:
-    """A view if all columns share one NumPy dtype and one block of memory, else a copy."""
-    if nw.dependencies.is_pandas_dataframe(X):  # narwhals knows no sparse or object numbers
-        return _pandas_values(X, name)
-    frame = nw.from_native(X, eager_only=True)
-    schema = frame.schema
-    _refuse_columns(
-        name, [(n, t) for n, t in schema.items() if not (t.is_numeric() or t == nw.Boolean)]
-    )
-    if set(schema.dtypes()) != {nw.Float32}:
-        frame = frame.select(nw.all().cast(nw.Float64))
-    return frame.to_numpy()
+def column_kinds(frame: Any) -> list[int]:
+    if nw.dependencies.is_pandas_dataframe(frame):  # narwhals knows no sparse or object numbers
+        dtypes = frame.dtypes.tolist()
+        return [_pandas_kind(frame, place, dtype) for place, dtype in enumerate(dtypes)]
+    known = nw.from_native(frame, eager_only=True)
+
+    def kind(name: str, dtype: Any) -> int:
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            return NUMBER
+        if dtype in (nw.String, nw.Categorical, nw.Enum):
+            return CATEGORY
+        return NUMBER if dtype == nw.Unknown and known[name].is_null().all() else OTHER
+
+    return [kind(name, dtype) for name, dtype in known.schema.items()]
 
 
-def _pandas_values(X: Any, name: str) -> Any:
-    def is_numeric(dtype: Any, position: int) -> bool:
-        if dtype != np.dtype(object):
-            return dtype.kind in "biuf" or str(dtype).startswith("decimal")
-        return pandas.api.types.infer_dtype(X.iloc[:, position]) in _NUMERIC_OBJECTS
+def _pandas_kind(frame: Any, place: int, dtype: Any) -> int:
+    if dtype.kind in "biuf" or str(dtype).startswith(("decimal", "null")):
+        return NUMBER
+    if dtype == "category" or str(dtype).startswith("dictionary"):
+        return CATEGORY
+    column = frame.iloc[:, place]
+    held = nw.dependencies.get_pandas().api.types.infer_dtype(column)
+    if held in _NUMERIC_OBJECTS or (
+        dtype == np.dtype(object) and held != "string" and column.isna().all()
+    ):
+        return NUMBER
+    return CATEGORY if held == "string" else OTHER
 
-    pandas, dtypes = nw.dependencies.get_pandas(), X.dtypes.tolist()
-    if len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf":
-        return X.to_numpy()
-    _refuse_columns(name, [(X.columns[i], t) for i, t in enumerate(dtypes) if not is_numeric(t, i)])
+
+def column_at(frame: Any, place: int) -> Any:
+    if nw.dependencies.is_pandas_dataframe(frame):
+        return frame.iloc[:, place]
+    return nw.from_native(frame, eager_only=True)[:, place].to_native()
+
+
+def describe(frame: Any, places: Collection[int]) -> str:
+    """The names and types of the first few of some columns."""
+
+    def described(place: int) -> str:
+        if nw.dependencies.is_pandas_dataframe(frame):
+            return f"{frame.columns.tolist()[place]!r} ({frame.dtypes.iloc[place]})"
+        name, dtype = list(nw.from_native(frame, eager_only=True).schema.items())[place]
+        return f"{name!r} ({dtype})"
+
+    more = f" and {len(places) - 5} more" if len(places) > 5 else ""
+    return ", ".join(map(described, list(places)[:5])) + more
+
+
+def frame_values(frame: Any, name: str) -> Any:
+    """The `numbers` of a frame that may have no other columns."""
+    kinds = column_kinds(frame)
+    if others := [place for place, kind in enumerate(kinds) if kind != NUMBER]:
+        raise ValueError(
+            f"{name} has columns that are not numeric: {describe(frame, others)}. "
+            "Encode them as numbers, for example with OneHotEncoder, or drop them."
+        )
+    return numbers(frame, list(range(len(kinds))))
+
+
+def numbers(frame: Any, places: list[int]) -> Any:
+    """A view if the columns share one NumPy dtype and one block of memory, else a copy."""
+    if not places:
+        return np.empty((len(frame), 0))
+    if nw.dependencies.is_pandas_dataframe(frame):
+        return _pandas_numbers(frame if len(places) == frame.shape[1] else frame.iloc[:, places])
+    known = nw.from_native(frame, eager_only=True)
+    known = known if len(places) == known.shape[1] else known[:, places]
+    single = set(known.schema.dtypes()) == {nw.Float32}
+    if not known.implementation.is_pyarrow():
+        return (known if single else known.select(nw.all().cast(nw.Float64))).to_numpy()
+    matrix = np.empty(known.shape, np.float32 if single else np.float64, order="F")
+    for place, column in enumerate(known.to_native().columns):  # Arrow's cast refuses to round
+        matrix[:, place] = column.to_numpy()
+    return matrix
+
+
+def _pandas_numbers(frame: Any) -> Any:
+    dtypes = set(frame.dtypes.tolist())
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return frame.to_numpy(None if len(dtypes) == 1 else np.float64)
     if not any(map(_omits_zeros, dtypes)):
-        return X.to_numpy(np.float64, na_value=np.nan)
-    rows, values = zip(*(_entries(column) for _, column in X.items()), strict=True)
+        return frame.to_numpy(np.float64, na_value=np.nan)
+    rows, values = zip(*(_entries(column) for _, column in frame.items()), strict=True)
     ends = np.cumsum([0, *map(len, rows)])
-    return sparse.csc_array((np.concatenate(values), np.concatenate(rows), ends), X.shape)
+    return sparse.csc_array((np.concatenate(values), np.concatenate(rows), ends), frame.shape)
 
 
 def _omits_zeros(dtype: Any) -> bool:
@@ -60,13 +121,3 @@ def _entries(column: Any) -> tuple[Any, Any]:
     if _omits_zeros(column.dtype):
         return column.array.sp_index.indices, column.array.sp_values.astype(np.float64)
     return np.arange(len(column)), column.to_numpy(np.float64, na_value=np.nan)
-
-
-def _refuse_columns(owner: str, columns: list[tuple[Any, Any]]) -> None:
-    if columns:
-        listed = ", ".join(f"{name!r} ({dtype})" for name, dtype in columns[:5])
-        more = f" and {len(columns) - 5} more" if len(columns) > 5 else ""
-        raise ValueError(
-            f"{owner} has columns that are not numeric: {listed}{more}. "
-            "Encode them as numbers, for example with OneHotEncoder, or drop them."
-        )

@@ -41,6 +41,10 @@ _RULES: Rules = {
         lambda v: isinstance(v, str) and v in ("multinomial", "ovr"),
         "'multinomial' or 'ovr'",
     ),
+    "unknown_levels": (
+        lambda v: isinstance(v, str) and v in ("warn", "error"),
+        "'warn' or 'error'",
+    ),
     "solver": (
         lambda v: (
             isinstance(v, GradientDescent) or (isinstance(v, str) and v in SOLVERS | _DESCENTS)

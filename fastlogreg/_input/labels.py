@@ -63,6 +63,16 @@ def places_in(classes: Array, labels: Array, name: str) -> Array:
     return np.array([index[label] for label in labels.tolist()], np.int32)
 
 
+def united_classes(classes: Array, more: Array) -> Array:
+    """The classes that the labels behind both would have as one array."""
+    if classes.dtype == more.dtype and classes.tolist() == more.tolist():
+        return classes
+    kinds = {classes.dtype.kind, more.dtype.kind}
+    alike = len(kinds) == 1 or kinds <= set("biuf")
+    both = np.concatenate([classes, more], dtype=None if alike else object)
+    return encode_labels(both, len(both))[0]
+
+
 def label_vector(y: Any, rows: int) -> Array:
     if y is None:
         raise ValueError("LogisticRegression requires y to be passed, but the target y is None.")

@@ -1,6 +1,7 @@
 """y as users hold it: labels, one-hot or probability rows, or a multilabel indicator."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from .._kernels.arrays import NO_LABELS, NO_MATRIX, Array
 from .features import as_csr, real_array
 from .frames import as_frame, frame_values
 from .labels import encode_labels, places_in
+from .table import stacked
+from .weights import class_totals
 
 MAX_SOFT_ENTRIES = 1 << 31
 _SUM_TOLERANCE = 1e-5  # allows for float32
@@ -21,6 +24,7 @@ class Targets:
     codes: Array  # each row's index into `classes`; for soft targets, of its likeliest
     soft: Array = field(default_factory=lambda: NO_MATRIX)  # classes by rows
     indicator: Any = None  # for multilabel: rows by classes, dense or CSC
+    is_matrix: bool = False
 
     @classmethod
     def of(cls, y: Any, rows: int, multilabel: bool, classes: Array | None = None) -> Self:
@@ -40,8 +44,8 @@ class Targets:
         if multilabel:
             require_indicator(matrix, "A multilabel y")
             by_column = matrix.tocsc() if sparse.issparse(matrix) else matrix
-            return cls(columns, NO_LABELS, indicator=by_column)
-        return cls(columns, *_distributions(matrix))
+            return cls(columns, NO_LABELS, indicator=by_column, is_matrix=True)
+        return cls(columns, *_distributions(matrix), is_matrix=True)
 
     def has_class(self, index: int) -> Array:
         if self.indicator is None:
@@ -50,6 +54,51 @@ class Targets:
 
     def against_the_rest(self, index: int) -> "Targets":
         return Targets(np.arange(2), self.has_class(index).astype(np.int32))
+
+    def among(self, classes: Array) -> Self:
+        """The same, coded for `classes`, which include its own."""
+        if len(classes) == len(self.classes):
+            return self
+        return replace(
+            self, classes=classes, codes=places_in(classes, self.classes, "y").take(self.codes)
+        )
+
+    def totals(self, weights: Array | None) -> Array:
+        """The weight of each class. For multilabel, two rows: without and with each label."""
+        if self.indicator is not None:
+            each = (
+                self.against_the_rest(index).totals(weights) for index in range(len(self.classes))
+            )
+            return np.column_stack(list(each))
+        if len(self.soft):
+            return np.asarray(self.soft.sum(axis=1) if weights is None else self.soft @ weights)
+        return class_totals(self.codes, weights, len(self.classes))
+
+    def arrays(self) -> list[Array]:
+        if sparse.issparse(matrix := self.indicator):
+            return [matrix.data, matrix.indices, matrix.indptr]
+        return [self.codes, self.soft] if matrix is None else [matrix]
+
+    def take(self, rows: Array) -> Self:
+        if self.indicator is not None:
+            return replace(self, indicator=self.indicator[rows])
+        return replace(
+            self, codes=self.codes[rows], soft=self.soft[:, rows] if len(self.soft) else NO_MATRIX
+        )
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Targets"]) -> "Targets":
+        """The rows of targets with the same classes."""
+        first, soft = pieces[0], NO_MATRIX
+        if first.indicator is not None:
+            matrix = stacked([piece.indicator for piece in pieces])
+            return replace(first, indicator=matrix.tocsc() if sparse.issparse(matrix) else matrix)
+        if any(len(piece.soft) for piece in pieces):
+            classes = np.arange(len(first.classes))[:, None]
+            soft = np.hstack(
+                [each.soft if len(each.soft) else each.codes == classes for each in pieces]
+            )
+        return replace(first, codes=np.concatenate([piece.codes for piece in pieces]), soft=soft)
 
 
 def dense(matrix: Any) -> Array:

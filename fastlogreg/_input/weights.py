@@ -1,57 +1,33 @@
-"""Sample and class weights, as one weight for each row."""
+"""Sample and class weights."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._kernels.arrays import Array
-from .targets import Targets
 
 _CHUNK = 1 << 16
 
 
-@dataclass
-class Outcomes:
-    """Targets with their final weights."""
-
-    targets: Targets
-    weights: Array  # sum to 1
-    total: float  # what they summed to
-    shares: Array  # of each class
-
-
-def weigh(targets: Targets, weights: Array, class_weight: Any) -> Outcomes:
-    """Overwrites `weights`. A soft target counts as one row for each class."""
-    soft, classes = targets.soft, targets.classes
-    totals = soft @ weights if len(soft) else class_totals(targets.codes, weights, len(classes))
-    if class_weight is not None:
-        factors = class_factors(class_weight, classes, totals)
-        totals *= factors
-        row_factors = factors @ soft if len(soft) else factors[targets.codes]
-        weights *= row_factors
-        if len(soft):
-            soft = soft * factors[:, None] / np.where(row_factors > 0, row_factors, 1)
-    total = float(totals.sum())
-    if not np.isfinite(total):
-        raise ValueError("The sum of the weights overflows: scale them down, and C up.")
-    if not total:
-        raise ValueError("class_weight leaves every row with a weight of zero.")
-    weights /= total
-    return Outcomes(replace(targets, soft=soft), weights, total, totals / total)
-
-
 def row_weights(sample_weight: Any, rows: int) -> Array:
-    """A checked float64 copy."""
+    """A checked copy, for all rows of the data."""
+    weights = checked_weights(sample_weight, rows)
+    if weights is not None and not weights.any():
+        raise ValueError("sample_weight is zero for every row.")
+    return np.ones(rows) if weights is None else weights.copy()
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Array | None:
+    """As float64, without a copy if they are that already."""
     if sample_weight is None:
-        return np.ones(rows)
+        return None
     try:
         given = np.asanyarray(sample_weight)
         if np.iscomplexobj(given):
             raise ValueError("they are complex")
-        weights = np.ma.filled(given.astype(np.float64), np.nan)
+        weights = np.ma.filled(given.astype(np.float64, copy=False), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold real numbers: {error}") from None
     if weights.ndim == 0:
@@ -63,16 +39,17 @@ def row_weights(sample_weight: Any, rows: int) -> Array:
         raise ValueError(
             f"sample_weight must be finite and not negative, but is {weights[row]} at row {row}."
         )
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row.")
     return np.ascontiguousarray(weights)
 
 
-def class_totals(codes: Array, weights: Array, classes: int) -> Array:
+def class_totals(codes: Array, weights: Array | None, classes: int) -> Array:
+    if classes == 2 and weights is None:
+        positives = np.count_nonzero(codes)
+        return np.array([len(codes) - positives, positives], float)
     totals = np.zeros(classes)
     for start in range(0, len(codes), _CHUNK):  # bincount would copy all codes to int64
         rows = slice(start, start + _CHUNK)
-        totals += np.bincount(codes[rows], weights[rows], classes)
+        totals += np.bincount(codes[rows], None if weights is None else weights[rows], classes)
     return totals
 
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from . import dense, sparse
 from .arrays import Array
 from .jit import by_type, kernel
@@ -9,7 +11,7 @@ from .matmul import add_product
 from .sweep import Rows
 from .vector import span
 
-_load_row = by_type(
+load_row = by_type(
     {
         dense.RowMajor: dense.load_row,
         dense.ColumnMajor: dense.load_row,
@@ -29,7 +31,23 @@ def add_gram(
     for start in range(0, len(chosen), len(tile)):
         count = len(tile) if start + len(tile) < len(chosen) else len(chosen) - start
         for row in range(count):
-            _load_row(rows, chosen[start + row], math.sqrt(weights[start + row]), tile[row])
+            load_row(rows, chosen[start + row], math.sqrt(weights[start + row]), tile[row])
         for left in range(0, columns, band):
             right = left + band if left + band < columns else columns
             add_product(out, tile.T, tile, right, left, right, count, span(tile, 0, 0))
+
+
+@kernel
+def add_sparse_gram(rows: sparse.Compressed, chosen: Array, weights: Array, out: Array) -> None:
+    """The same from each pair of a row's entries, for rows with few."""
+    base, last = rows.indptr[0], rows.columns
+    for at in range(len(chosen)):
+        start, stop = rows.indptr[chosen[at]] - base, rows.indptr[chosen[at] + 1] - base
+        values, indices = rows.values[start:stop], rows.indices[start:stop]
+        for first in range(len(values)):
+            column, weighted = np.uint64(indices[first]), values[first] * weights[at]
+            for second in range(first, len(values)):
+                other = np.uint64(indices[np.uint64(second)])
+                out[min(column, other), max(column, other)] += weighted * values[np.uint64(second)]
+            out[column, last] += weighted * rows.constant
+        out[last, last] += weights[at] * rows.constant**2

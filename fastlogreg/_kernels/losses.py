@@ -42,6 +42,8 @@ class Loss(NamedTuple):
     # 2 by K, if each row of scores is a binary model of its own. Its scores are divided by its
     # entry in the first row, its loss is multiplied by the square and added to the second row.
     models: Array = NO_MATRIX
+    offset: Array = NO_MATRIX  # K by rows: added to the scores first
+    residuals: Array = NO_MATRIX  # K by rows: gets a copy of them, and may be `offset` itself
 
 
 @helper
@@ -148,24 +150,26 @@ def _quadratic(loss: Loss, start: int, stop: int, scores: Array) -> None:
 
 
 @helper
-def _exchange(loss: Loss, start: int, stop: int, scores: Array) -> None:
-    for k in range(len(scores)):
-        for at in range(start, stop, LANES):
-            if loss.kind == RECORD:
-                store_within(loss.table[k], at, load(scores[k], at - start))
-            else:
-                store(scores[k], at - start, load_within(loss.table[k], at))
-
-
-@helper
 def apply_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
     """Turn the scores of rows `start:stop` into residuals; returns their cross-entropy, if any."""
-    if loss.kind == CROSS_ENTROPY:
-        if len(scores) == 1 or len(loss.models):
-            return _sigmoid_loss(loss, start, stop, scores)
-        return _softmax_loss(loss, start, stop, scores)
+    for k in range(len(loss.offset)):
+        for at in range(start, stop, LANES):
+            shifted = load(scores[k], at - start) + load_within(loss.offset[k], at)
+            store(scores[k], at - start, shifted)
+    value = 0.0
     if loss.kind == QUADRATIC:
         _quadratic(loss, start, stop, scores)
-    else:
-        _exchange(loss, start, stop, scores)
-    return 0.0
+    elif loss.kind == LINEAR:
+        for k in range(len(scores)):
+            for at in range(start, stop, LANES):
+                store(scores[k], at - start, load_within(loss.table[k], at))
+    elif loss.kind == CROSS_ENTROPY:
+        if len(scores) == 1 or len(loss.models):
+            value = _sigmoid_loss(loss, start, stop, scores)
+        else:
+            value = _softmax_loss(loss, start, stop, scores)
+    copy = loss.table if loss.kind == RECORD else loss.residuals
+    for k in range(len(copy)):
+        for at in range(start, stop, LANES):
+            store_within(copy[k], at, load(scores[k], at - start))
+    return value

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data import cost
+from .._data.block import gram_width
 from .._data.source import Part
 from .._kernels.arrays import NO_VECTOR, Array
 from .._kernels.updates import mirror_upper
@@ -26,10 +27,9 @@ def gram_work(objective: Objective, count: int, shares: float, sampling: Samplin
     """The work of `count` Gram matrices whose shares of the sample add up to `shares`."""
     source, columns = objective.source, objective.columns
     rows = min(sampling.rows * shares, source.rows * count)
-    multiply_add = cost.MULTIPLY_ADD * (0.6 if sampling.single else 1)
-    row_work = 10 + columns * (2 * cost.READ + (columns + 32) / 2 * multiply_add)
+    row_work = source.extent.gram_work[sampling.single]
     choosing = count * source.rows * 6 * cost.VECTOR_ENTRY
-    serial = count * (len(source.parts) * cost.CALL / 4 + 4 * columns**2 * cost.VECTOR_ENTRY)
+    serial = count * (source.extent.parts * cost.CALL / 4 + 4 * columns**2 * cost.VECTOR_ENTRY)
     return source.elapsed(rows * row_work + choosing) + serial
 
 
@@ -40,19 +40,22 @@ def grams(
     source, columns = objective.source, objective.columns
     curvature = objective.curvature(coef)
     sampled = sampling.rows < source.rows * count
-    if sampled and source.parts[0].leverage is None:
-        _measure_leverage(objective)
+    if sampled and objective.leverage_scales is None:
+        objective.leverage_scales = _leverage_scales(objective)
+    scales = objective.leverage_scales
 
     def add(part: Part, out: Array) -> None:
         tile = part.block.gram_tile(sampling.single)
         size = min(sampling.rows / source.rows, count) * part.block.rows
+        if sampled and scales is not None and part.leverage is None:
+            part.leverage = np.minimum(part.block.squared().forward(scales)[0], 1e100) + 0.5
         boost = NO_VECTOR if part.leverage is None else part.leverage
         for index, (mass, share) in enumerate(masses(curvature(part), part.weights)):
             seed = hash((sampling.seed, part.index, index))
             rows, weights = part.draw(mass, boost, size * share if sampled else len(mass), seed)
             part.block.add_gram(rows, weights, tile, out[index * columns : (index + 1) * columns])
 
-    width = source.parts[0].block.gram_width
+    width = gram_width(columns)
     work = gram_work(objective, count, count, sampling) * source.threads
     sums = source.sum(add, (count * columns, width), work)[0].reshape(count, columns, width)
     mirror_upper(sums)
@@ -62,20 +65,16 @@ def grams(
     return result
 
 
-def _measure_leverage(objective: Objective) -> None:
-    """Give each row 1 plus its squared standardised norm, scaled to a mean of about 1.
+def _leverage_scales(objective: Objective) -> Array:
+    """What turns a row's squares into its squared standardised norm, with a mean of about 1.
 
     Sampling by this finds outliers and the few rows that use a rare column.
     """
-    source, spread = objective.source, objective.mean_squares()
+    spread = objective.mean_squares()
     # A column that the penalty outweighs needs no rows of its own.
     inverse = np.divide(
         1, spread + 4 * objective.penalty, np.zeros_like(spread), where=spread > NO_CURVATURE
     )
     inverse /= max(np.vdot(inverse, spread), 1.0)
-
-    def measure(part: Part) -> None:
-        part.leverage = np.minimum(part.block.squared().forward(inverse)[0], 1e100) + 0.5
-
-    source.map(measure, source.pass_work)
     objective.work += objective.pass_work
+    return np.asarray(inverse)

@@ -55,6 +55,7 @@ class Objective:
         self.columns, self.outputs = self.shape = (self.source.columns, self.source.outputs)
         self._remembered: Array | None = None  # the coefficients of the parts' curvature
         self._remembers = False
+        self.leverage_scales: Array | None = None  # see `grams.py`
 
     @property
     def pass_work(self) -> float:
@@ -64,7 +65,7 @@ class Objective:
     @property
     def remembered_outputs(self) -> int:
         """The most outputs for which the curvature of every row is kept."""
-        return CURVATURE_BYTES // (8 * self.source.rows)
+        return CURVATURE_BYTES // (8 * self.source.rows) * self.source.resident
 
     @property
     def is_softmax(self) -> bool:
@@ -72,8 +73,10 @@ class Objective:
 
     @cached_property
     def least_weight(self) -> float:
-        weights = (part.weights for part in self.source.parts)
-        return float(min(w.min(where=w > 0, initial=1.0) for w in weights))
+        def least(part: Part) -> float:
+            return float(part.weights.min(where=part.weights > 0, initial=1.0))
+
+        return min(self.source.map(least, self.source.rows * cost.VECTOR_ENTRY))
 
     @property
     def tolerates_single(self) -> bool:
@@ -82,7 +85,7 @@ class Objective:
 
     def use_single_if_it_pays(self) -> None:
         """Multiply in float32, if that speeds up passes by enough to repay compiling for it."""
-        gains = self.source.parts[0].block.gains_from_single(self.outputs)
+        gains = self.source.gains_from_single
         self.single = gains and self.tolerates_single and self.pass_work >= _SINGLE_PASS_WORK
 
     def give_up_single(self) -> None:
@@ -132,7 +135,7 @@ class Objective:
 
     @property
     def _rounds(self) -> bool:
-        return self.single and self.source.parts[0].block.multiplies_single
+        return self.single and self.source.multiplies_single
 
     def hessian_product(self, coef: Array, direction: Array) -> Array:
         curvature = self.curvature(coef)
@@ -169,7 +172,7 @@ class Objective:
             return part.curvature
 
         if self._remembered is not coef:
-            self.work += self.pass_work / 2
+            self.work += self.pass_work / 2 * self.source.resident  # else within the caller's read
             if self.outputs > self.remembered_outputs:
                 return compute
             self.source.map(remember, self.source.pass_work)
@@ -209,10 +212,10 @@ class Objective:
             raise NotFiniteError
         return squares
 
-    def sample(self, size: float, seed: int) -> "Objective":
-        """An estimate of the objective from about `size` rows, half spread evenly by class."""
+    def sample(self, seed: int) -> "Objective":
+        """An estimate of the objective from a sample of rows, half spread evenly by class."""
         boost = 1 + 1 / (len(self.class_shares) * self.class_shares)
-        return replace(self, source=self.source.sample(size, boost, seed), single=False, work=0.0)
+        return replace(self, source=self.source.sample(boost, seed), single=False, work=0.0)
 
 
 def centre_classes(coef: Array) -> Array:

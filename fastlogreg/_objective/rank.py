@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._data.block import gram_width
 from .._data.source import Part
 from .._kernels.arrays import Array
 from .._kernels.updates import mirror_upper
@@ -47,6 +48,6 @@ def collinear_columns(objective: Objective) -> int:
         block.add_gram(np.arange(block.rows), weights, block.gram_tile(False), out)
 
     work = gram_work(objective, 1, 1, Sampling()) * source.threads
-    gram = source.sum(add, (columns, source.parts[0].block.gram_width), work)[0][None]
+    gram = source.sum(add, (columns, gram_width(columns)), work)[0][None]
     mirror_upper(gram)
     return Cholesky(gram[:, :, :columns], 1).lost_rank(_COLLINEAR_PIVOT)

@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 
 from .._data import cost
 from .._data.dense import DenseBlock
-from .._data.source import Source
+from .._data.memory import MemorySource
 from .._data.threads import in_lanes, lanes_for
 from .._kernels.arrays import Array
 from .cholesky import Cholesky, factor_work
@@ -63,5 +63,5 @@ def row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Array]
         return coef
 
     whole = replace(source.whole, block=DenseBlock.of(lower, objective.intercept))
-    reduced_source = Source.of(whole, source.outputs, source.threads)
+    reduced_source = MemorySource.of(whole, source.outputs, source.threads)
     return replace(objective, source=reduced_source, single=False, work=0.0), expand

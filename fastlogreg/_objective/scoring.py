@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data import cost
 from .._data.block import Block
-from .._data.source import pass_work, spans
+from .._data.memory import pass_work, spans
 from .._data.threads import lanes_for, parallel_map
 from .._kernels.arrays import Array, read_only
 from .._kernels.links import LOG_PROBABILITIES, PROBABILITIES, sigmoid_link, softmax_link
@@ -47,7 +47,7 @@ def write_scores(scores: Array, out: Array) -> None:
 
 
 def write_best_class(scores: Array, out: Array) -> None:
-    out[:] = scores.argmax(axis=0)
+    out[:, 0] = scores.argmax(axis=0)
 
 
 def at_least(threshold: float) -> Writer:

@@ -16,9 +16,7 @@ from .result import Result
 from .rungs import Rung, exact_rung, rungs
 
 _ITERATIONS = 1000
-_SAMPLE_SHARE = 1 / 24
 _SAMPLE_ROWS_PER_COEFFICIENT = 8
-_SAMPLED_PASS_WORK = 5e5  # a cheaper pass is mostly overhead, which a sample does not save
 _SAMPLE_ITERATIONS = 15
 _ROW_SPACE_PASSES = 150
 _EXACT_PASSES = {"auto": 3, "newton": 200, "lbfgs": 0}  # the most that an exact Hessian may cost
@@ -65,12 +63,9 @@ def _minimise(objective: Objective, settings: Settings, start: Array | None, rou
 def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None, Objective | None]:
     """The optimum of a much smaller problem, if there is one, and the sample that it came from."""
     rows, coefficients = objective.source.rows, objective.columns * objective.outputs
-    size, inner = rows * _SAMPLE_SHARE, replace(settings, solver="auto", report=None)
-    if (
-        size >= _SAMPLE_ROWS_PER_COEFFICIENT * coefficients
-        and objective.pass_work > _SAMPLED_PASS_WORK
-    ):
-        sample = objective.sample(size, settings.seed)
+    size, inner = objective.source.sample_rows, replace(settings, solver="auto", report=None)
+    if size >= _SAMPLE_ROWS_PER_COEFFICIENT * coefficients:
+        sample = objective.sample(settings.seed)
         # The sample's optimum is off by coefficients / (2 size) anyway.
         tolerance = 0.1 * coefficients / (2 * size)
         inner = replace(inner, tolerance=tolerance, max_iter=_SAMPLE_ITERATIONS)

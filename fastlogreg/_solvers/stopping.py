@@ -49,7 +49,8 @@ class StopRule:
     def judge(self, point: Point, step: Step) -> Status | None:
         """How the fit ends with this step, or None, having readied the method to go on."""
         method, objective = self._method, self._method.objective
-        if not objective.penalty and point.value < _SEPARATED_LOSS * objective.least_weight:
+        tiny = not objective.penalty and point.value < _SEPARATED_LOSS  # spares most fits a pass
+        if tiny and point.value < _SEPARATED_LOSS * objective.least_weight:
             return Status.SEPARATED
         if self._plateau and point.value < self._plateau.value * (1 - 2 * method.tolerance):
             self._plateau, self._long_steps, self._next_leap = None, 0, _LONG_STEPS

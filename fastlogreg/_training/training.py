@@ -5,59 +5,56 @@ from typing import Any
 
 import numpy as np
 
-from .._data.block import Block
+from .._datasets.census import Census
+from .._datasets.dataset import Dataset
 from .._input.keywords import check_threshold
-from .._input.targets import Targets
-from .._input.weights import Outcomes, row_weights, weigh
+from .._input.layout import Layout
 from .._kernels.arrays import Array
 from .._progress import progress
 from .._solvers.gradient_descent import Experience
 from .._solvers.result import Status
 from .one_vs_rest import fit_each_class
+from .outcomes import Outcomes
 from .trainer import Model, Trainer
 from .warning import warn_of_absent_classes, warn_unless_converged
 
 MAX_COEFFICIENTS = 1 << 30
 
 
-def strategy_for(multi_class: str, targets: Targets) -> str:
-    if targets.indicator is not None:
+def strategy_for(multi_class: str, census: Census) -> str:
+    if census.multilabel:
         return "multilabel"
-    return multi_class if len(targets.classes) > 2 else "binary"
+    return multi_class if len(census.classes) > 2 else "binary"
 
 
-def coef_shape(strategy: str, targets: Targets, block: Block) -> tuple[int, int]:
-    count = len(targets.classes)
-    if block.columns * count > MAX_COEFFICIENTS:
+def coef_shape(strategy: str, census: Census, layout: Layout) -> tuple[int, int]:
+    count, width = len(census.classes), layout.width
+    if (width + 1) * count > MAX_COEFFICIENTS:
         raise ValueError(
-            f"{block.columns - 1:,} columns and {count:,} classes need more than the "
+            f"{width:,} columns and {count:,} classes need more than the "
             f"limit of {MAX_COEFFICIENTS:,} coefficients. Is y a column of identifiers?"
         )
-    return 1 if strategy == "binary" else count, block.columns - 1
+    return 1 if strategy == "binary" else count, width
 
 
 def train(
     keywords: Any,
-    block: Block,
-    targets: Targets,
-    sample_weight: Any,
+    data: Dataset,
+    layout: Layout,
     start: Array | None,
     history: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """The fitted attributes. Given the `history` of earlier calls, even an empty one, online."""
-    strategy = strategy_for(keywords.multi_class, targets)
-    outputs = coef_shape(strategy, targets, block)[0]
+    census, class_weight = data.census, keywords.class_weight
+    strategy, classes = strategy_for(keywords.multi_class, census), census.classes
+    outputs = coef_shape(strategy, census, layout)[0]
     check_threshold(keywords.threshold, strategy in ("binary", "multilabel"))
-    weights, class_weight = row_weights(sample_weight, block.rows), keywords.class_weight
     separate = strategy in ("ovr", "multilabel")
+    # Under one-vs-rest, "balanced" balances each class against the rest.
+    by_class = not separate or (strategy == "ovr" and isinstance(class_weight, Mapping))
+    outcomes = Outcomes.of(classes, census.totals, class_weight if by_class else None)
     if strategy != "multilabel":
-        # Under one-vs-rest, "balanced" balances each class against the rest.
-        for_rows = None if separate and not isinstance(class_weight, Mapping) else class_weight
-        outcomes = weigh(targets, weights, for_rows)
         _require_two_classes(outcomes, online=history is not None)
-        if separate:
-            weights = outcomes.weights * outcomes.total
-            class_weight = class_weight if for_rows is None else None
     elif isinstance(class_weight, Mapping) and not set(class_weight) <= {0, 1}:
         raise ValueError(
             "For multilabel, class_weight weighs the 0 and the 1 within each label, so it can have "
@@ -68,20 +65,22 @@ def train(
         empty: list[dict[str, Any]] = [{}] * (outputs if separate else 1)
         pasts = [Experience(**past) for past in history.get("models", empty)]
     with progress(keywords.verbose, keywords.tol) as report:
-        trainer = Trainer(keywords, block, weights, outputs, report, (history or {}).get("centre"))
+        trainer = Trainer(keywords, data, layout, outputs, report, (history or {}).get("centre"))
         if separate:
-            models = fit_each_class(trainer, targets, weights, class_weight, start, pasts)
+            models = fit_each_class(
+                trainer, outcomes, None if by_class else class_weight, start, pasts
+            )
         else:
             models = [trainer.fit(outcomes, start, pasts[0] if pasts else None)]
     if history is None and strategy != "multilabel":
-        warn_of_absent_classes(targets.classes[outcomes.shares == 0])
-    warn_unless_converged([model.result for model in models], targets.classes, trainer.plan)
+        warn_of_absent_classes(classes[outcomes.shares == 0])
+    warn_unless_converged([model.result for model in models], classes, trainer.plan)
     # Plain containers, so that a pickle names no private class.
     learnt: dict[str, Any] = {"models": [vars(model.experience) for model in models]}
     if history is not None:
         learnt["centre"] = trainer.design.centre
     return _attributes(models, separate) | {
-        "classes_": targets.classes,
+        "classes_": classes,
         "_strategy": strategy,
         "_history": learnt,
     }
@@ -100,7 +99,7 @@ def _attributes(models: list[Model], separate: bool) -> dict[str, Any]:
 
 
 def _require_two_classes(outcomes: Outcomes, online: bool) -> None:
-    classes = outcomes.targets.classes
+    classes = outcomes.classes
     if len(classes) < 2:
         raise ValueError(
             f"A fit needs at least 2 classes, but y has only one class: {classes.tolist()[0]!r}."

@@ -5,11 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from .._data.source import Part, Source
+from .._data.source import Part
+from .._datasets.dataset import Dataset
+from .._input.chunk import Chunk
+from .._input.design import IMPOSSIBLE_SCORE, Design
 from .._kernels.arrays import NO_MATRIX, Array
 from .._objective.objective import Objective, centre_classes
-from .design import IMPOSSIBLE_SCORE, Design
-from .weights import Outcomes
+from .outcomes import Outcomes
 
 
 def penalty_for(C: float, total_weight: float) -> float:
@@ -25,18 +27,27 @@ class Problem:
 
     @classmethod
     def of(
-        cls, design: Design, outcomes: Outcomes, penalty: float, threads: int, fitted: Array
+        cls,
+        data: Dataset,
+        design: Design,
+        outcomes: Outcomes,
+        penalty: float,
+        threads: int,
+        fitted: Array,
     ) -> Self:
-        codes, soft = outcomes.targets.codes, outcomes.targets.soft
-        if not fitted.all():
-            codes = np.maximum(np.cumsum(fitted) - 1, 0).astype(np.int32)[codes]
-            soft = soft[fitted] if len(soft) else NO_MATRIX
         outputs = count if (count := int(fitted.sum())) > 2 else 1
-        whole = Part(0, design.block, codes, outcomes.weights, soft[-outputs:])
-        source = Source.of(whole, outputs, threads)
-        return cls(
-            Objective(source, penalty, design.intercept, outcomes.shares[fitted]), design, fitted
-        )
+
+        def prepare(chunk: Chunk, number: int) -> Part:
+            targets, weights = outcomes.weigh(chunk.targets, chunk.weights, chunk.rows)
+            codes, soft = targets.codes, targets.soft
+            if not fitted.all():
+                codes = np.maximum(np.cumsum(fitted) - 1, 0).astype(np.int32)[codes]
+                soft = soft[fitted] if len(soft) else NO_MATRIX
+            return Part(number, design.block(chunk.table), codes, weights, soft[-outputs:])
+
+        source = data.source(prepare, outputs, threads)
+        objective = Objective(source, penalty, design.intercept, outcomes.shares[fitted])
+        return cls(objective, design, fitted)
 
     def to_model(self, solution: Array, centred: bool = True) -> Array:
         """The stacked coefficients for all classes; if `centred`, summing to 0 over them."""

@@ -1,0 +1,30 @@
+"""Timing in this process, for the comparisons that need no process of their own."""
+
+import math
+import statistics
+import time
+import timeit
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+PEER_GAP = 1e-6
+_REPEAT_SECONDS = 10
+
+
+def median_seconds(call: Callable[[], Any], repeats: int = 3) -> float:
+    """After one call to warm up."""
+    return statistics.median(timeit.repeat(call, number=1, repeat=repeats + 1)[1:])
+
+
+def fastest_close(
+    fit: Callable[[float], Any], value: Callable[[Any], float], lowest: float, first: float = 0.1
+) -> tuple[float, float]:
+    """The time and the loosest tolerance, in powers of ten, with which a peer gets close."""
+    for tol in (first / 10**step for step in range(10)):
+        start = time.perf_counter()
+        model = fit(tol)
+        seconds = time.perf_counter() - start
+        if value(model) <= lowest * (1 + PEER_GAP):
+            return seconds if seconds > _REPEAT_SECONDS else median_seconds(partial(fit, tol)), tol
+    return math.inf, tol

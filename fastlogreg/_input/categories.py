@@ -1,0 +1,110 @@
+"""A category or text column of a dataframe, as its levels and a code for each row."""
+
+import enum
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from .._kernels.arrays import Array
+
+
+class Kind(enum.Enum):
+    ORDERED = enum.auto()  # its type lists the levels
+    UNORDERED = enum.auto()  # its type is a category, but lists none
+    TEXT = enum.auto()
+    BLANK = enum.auto()  # no values, and a type that does not tell
+
+
+@dataclass
+class Category:
+    levels: list[Any]  # distinct; None stands for a missing value
+    codes: Array
+    kind: Kind
+
+    @classmethod
+    def of(cls, column: Any) -> Self:
+        """From a series of any library and any type."""
+        if nw.dependencies.is_pandas_series(column):
+            levels, codes, kind = _from_pandas(column)
+        elif nw.dependencies.is_polars_series(column):
+            levels, codes, kind = _from_polars(column)
+        else:
+            levels, codes, kind = _from_arrow(column)
+        levels = [_plain(level) for level in levels]
+        if codes.min(initial=0) < 0:
+            codes, levels = np.where(codes < 0, len(levels), codes), [*levels, None]
+        if len(set(levels)) < len(levels):  # as an Arrow dictionary allows
+            places = {level: place for place, level in enumerate(dict.fromkeys(levels))}
+            levels, codes = list(places), np.array([places[level] for level in levels])[codes]
+        return cls(levels, codes.astype(np.int32), kind)
+
+    def take(self, rows: Array) -> Self:
+        """Some rows. Keeps only the levels that they use."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        levels = [self.levels[code] for code in used.tolist()]
+        return replace(self, levels=levels, codes=codes.astype(np.int32))
+
+    def places(self, index: dict[Any, int]) -> Array:
+        """What `index` gives for each level, or -1."""
+        return np.array([index.get(level, -1) for level in self.levels], np.int32)
+
+    def counts(self, weights: Array | None = None) -> Array:
+        return np.bincount(self.codes, weights, len(self.levels))
+
+
+def _plain(level: Any) -> Any:
+    """Other levels, such as intervals and dates, are matched and saved by their text."""
+    if type(level) is str:
+        return level
+    level = level.item() if isinstance(level, np.number | np.bool_ | np.str_) else level
+    if level is None or type(level) in (int, bool, float, str):
+        return level if level == level else None
+    return str(level)
+
+
+def _from_pandas(column: Any) -> tuple[list[Any], Array, Kind]:
+    if column.dtype == "category":
+        return column.array.categories.tolist(), column.array.codes, Kind.ORDERED
+    if hasattr(getattr(column.dtype, "pyarrow_dtype", None), "index_type"):
+        return _from_arrow(nw.dependencies.get_pyarrow().array(column))
+    codes, levels = column.factorize()
+    return levels.tolist(), codes, Kind.TEXT
+
+
+def _from_polars(column: Any) -> tuple[list[Any], Array, Kind]:
+    polars = nw.dependencies.get_polars()
+    kind = Kind.UNORDERED if column.dtype == polars.Categorical else Kind.TEXT
+    if column.dtype == polars.Enum:
+        kind, levels = Kind.ORDERED, column.dtype.categories
+    else:
+        levels = column.unique().drop_nulls()
+        if column.dtype == polars.String:
+            column = column.cast(polars.Enum(levels))
+    if column.dtype == polars.Enum:
+        codes = column.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    elif column.dtype == polars.Categorical:  # its own codes are shared with other columns
+        shared = levels.to_physical().to_numpy()
+        table = np.full(int(shared.max(initial=0)) + 2, -1, np.int32)
+        table[shared] = np.arange(len(shared))
+        codes = table.take(column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy())
+    elif len(levels):
+        numbers = np.arange(len(levels))
+        codes = column.replace_strict(levels, numbers, default=-1).to_numpy()
+    else:
+        codes = np.full(len(column), -1)
+    return levels.to_list(), codes, kind
+
+
+def _from_arrow(column: Any) -> tuple[list[Any], Array, Kind]:
+    import pyarrow
+
+    if not isinstance(column, pyarrow.Array | pyarrow.ChunkedArray):
+        column = nw.from_native(column, series_only=True).to_arrow()
+    kind = Kind.ORDERED if pyarrow.types.is_dictionary(column.type) else Kind.TEXT
+    column = column.dictionary_encode()
+    if isinstance(column, pyarrow.ChunkedArray):
+        column = column.combine_chunks()
+    codes = column.indices.cast(pyarrow.int32()).fill_null(-1).to_numpy()
+    return column.dictionary.to_pylist(), codes, kind

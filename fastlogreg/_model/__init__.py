@@ -1,0 +1,1 @@
+"""What every fitted model shares: predicting, and its versioned state."""
