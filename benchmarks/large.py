@@ -90,22 +90,19 @@ def frames() -> None:
 
     X, y = workloads.flights_frame()
     expanded = pandas.get_dummies(X).to_numpy(float)
+
+    def value(model: Any) -> float:
+        return workloads.objective(expanded, y, model.coef_, model.intercept_)
+
+    def peer(tol: float) -> Any:  # always from pandas, since it fails on categories in polars 2
+        settings = {"family": "binomial", "alpha": 1 / len(y), "l1_ratio": 0}
+        return glum.GeneralizedLinearRegressor(**settings, gradient_tol=tol).fit(X, y)
+
+    lowest = value(LogisticRegression().fit(X, y))
+    theirs, tol = fastest_close(peer, value, lowest)
     as_text = X.astype({"month": str}).astype({"month": "category"})  # polars has no other kind
     for name, frame in {"pandas": X, "polars": polars.from_pandas(as_text)}.items():
-        ours = LogisticRegression().fit(frame, y)
-        lowest = float(ours.loss_curve_[-1])
-        if name == "pandas":
-            assert np.isclose(workloads.objective(expanded, y, ours.coef_, ours.intercept_), lowest)
-
-        def peer(tol: float, frame: Any = frame) -> Any:
-            settings = {"family": "binomial", "alpha": 1 / len(y), "l1_ratio": 0}
-            return glum.GeneralizedLinearRegressor(**settings, gradient_tol=tol).fit(frame, y)
-
-        def value(model: Any, frame: Any = frame) -> float:
-            loss = np.logaddexp(0, (1 - 2 * y) * model.linear_predictor(frame)).sum()
-            return (loss + (model.coef_**2).sum() / 2) / len(y)
-
-        theirs, tol = fastest_close(peer, value, lowest)
+        assert abs(LogisticRegression().fit(frame, y).loss_curve_[-1] / lowest - 1) < 1e-9
         seconds = median_seconds(partial(LogisticRegression().fit, frame, y), 9)
         print(f"{name}: {seconds:.3f} s, glum tol={tol:g} {theirs:.3f} s, {theirs / seconds:.1f}x")
 
@@ -172,9 +169,8 @@ def cluster(chunks: int = 40, rows: int = 250_000) -> None:
         wait(persisted := dask.persist(X, y))
         seconds = median_seconds(partial(model.fit, *persisted))
         gap = model.loss_curve_[-1] / lowest - 1
-        print(
-            f"cluster {seconds:.2f} s at gap {gap:.0e}, {seconds / alone:.2f}x in memory's {alone:.2f} s"
-        )
+        print(f"in memory: {alone:.2f} s")
+        print(f"cluster: {seconds:.2f} s at gap {gap:.0e}, {seconds / alone:.2f}x that")
 
         def value(peer: Any) -> float:
             return workloads.objective(held, labels, peer.coef_, peer.intercept_)

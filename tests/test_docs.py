@@ -14,7 +14,8 @@ PAGES = {
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_the_code_on_the_page_fits_a_model(page):
+def test_the_code_on_the_page_fits_a_model(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
     exec(compile(PAGES[page], page, "exec"), names)
     assert names["model"].converged_

@@ -75,26 +75,27 @@ def _from_pandas(column: Any) -> tuple[list[Any], Array, Kind]:
 
 def _from_polars(column: Any) -> tuple[list[Any], Array, Kind]:
     polars = nw.dependencies.get_polars()
-    kind = Kind.UNORDERED if column.dtype == polars.Categorical else Kind.TEXT
+
+    def physical(coded: Any) -> Array:
+        return np.asarray(coded.to_physical().cast(polars.Int32).fill_null(-1).to_numpy())
+
     if column.dtype == polars.Enum:
-        kind, levels = Kind.ORDERED, column.dtype.categories
-    else:
-        levels = column.unique().drop_nulls()
-        if column.dtype == polars.String:
-            column = column.cast(polars.Enum(levels))
-    if column.dtype == polars.Enum:
-        codes = column.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-    elif column.dtype == polars.Categorical:  # its own codes are shared with other columns
-        shared = levels.to_physical().to_numpy()
-        table = np.full(int(shared.max(initial=0)) + 2, -1, np.int32)
-        table[shared] = np.arange(len(shared))
-        codes = table.take(column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy())
-    elif len(levels):
-        numbers = np.arange(len(levels))
-        codes = column.replace_strict(levels, numbers, default=-1).to_numpy()
+        return column.dtype.categories.to_list(), physical(column), Kind.ORDERED
+    if column.dtype == polars.Categorical:  # its own codes are shared with other columns
+        shared = physical(column).astype(np.intp)
+        table = np.full(shared.max(initial=0) + 2, -1, np.int32)
+        table[shared], table[-1] = np.arange(len(shared), dtype=np.int32), -1
+        levels = column.gather(table[table >= 0]).to_list()
+        table[table >= 0] = np.arange(len(levels))
+        return levels, table.take(shared), Kind.UNORDERED
+    distinct = column.unique().drop_nulls().sort()
+    if column.dtype == polars.String:
+        codes = physical(column.cast(polars.Enum(distinct)))
+    elif len(distinct):
+        codes = column.replace_strict(distinct, np.arange(len(distinct)), default=-1).to_numpy()
     else:
         codes = np.full(len(column), -1)
-    return levels.to_list(), codes, kind
+    return distinct.to_list(), codes, Kind.TEXT
 
 
 def _from_arrow(column: Any) -> tuple[list[Any], Array, Kind]:
