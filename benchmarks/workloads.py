@@ -22,7 +22,9 @@ FLIGHT_NUMBERS = ["dep_delay", "distance", "sched_dep_time", "sched_arr_time", "
 FLIGHT_CATEGORIES = ["month", "carrier", "origin", "dest"]
 
 
-def objective(X: Any, y: Any, coef: Any, intercept: Any, C: float = 1.0) -> float:
+def objective(
+    X: Any, y: Any, coef: Any, intercept: Any, C: float = 1.0, l1_ratio: float = 0.0
+) -> float:
     """Penalised mean cross-entropy in float64; one row of `coef` means a binary model."""
     coef = np.atleast_2d(np.asarray(coef, float))
     scores = X.astype(float, copy=False) @ coef.T + np.asarray(intercept, float)
@@ -30,7 +32,8 @@ def objective(X: Any, y: Any, coef: Any, intercept: Any, C: float = 1.0) -> floa
         loss = np.logaddexp(0, (1 - 2 * y) * scores[:, 0]).sum()
     else:
         loss = (logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]).sum()
-    return (loss + (coef**2).sum() / (2 * C)) / len(y)
+    penalty = (1 - l1_ratio) / 2 * (coef**2).sum() + l1_ratio * np.abs(coef).sum()
+    return (loss + penalty / C) / len(y)
 
 
 def synthetic(
@@ -139,4 +142,9 @@ WORKLOADS = {
     "fashion": fashion,
     "text": text,
     "text-multi": text_multi,
+    "text-l1": text,
+    "flights-enet": flights,
+    "fashion-l1": lambda: tuple(each[:10_000] for each in fashion()),
 }
+# C and l1_ratio, where they are not 1 and 0.
+PENALTIES = {"text-l1": (1.0, 1.0), "flights-enet": (0.05, 0.5), "fashion-l1": (0.1, 1.0)}

@@ -14,15 +14,19 @@ from ._functions import (
 from .descent import GradientDescent
 from .estimator import LogisticRegression
 from .metrics import Report, evaluate
+from .path import LogisticPath, logistic_path
 from .saving import load, save, to_sklearn
 from .sources import Batches, Parquet
+from .validation import LogisticRegressionCV
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Batches",
     "GradientDescent",
+    "LogisticPath",
     "LogisticRegression",
+    "LogisticRegressionCV",
     "Parquet",
     "Report",
     "cross_entropy",
@@ -32,6 +36,7 @@ __all__ = [
     "hessian_product",
     "load",
     "log_softmax",
+    "logistic_path",
     "logsumexp",
     "plot",
     "save",

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from ._data.memory import MemorySource
 from ._data.source import Part
-from ._data.threads import one_blas_thread, thread_count
+from ._data.threads import thread_count
 from ._input.columns import column_labels
 from ._input.design import stack_coefficients
 from ._input.features import as_matrix, block_of, real_array
 from ._input.frames import as_frame, frame_values
 from ._input.labels import given_codes
-from ._input.table import Table, explaining_values
+from ._input.table import Table, computing
 from ._input.weights import class_totals, row_weights
 from ._kernels.arrays import Array
 from ._kernels.links import LOG_PROBABILITIES, LOG_SUM, PROBABILITIES
@@ -153,5 +153,5 @@ def _mean_loss(
     weights /= weights.max()
     weights /= weights.sum()
     source = MemorySource.of(Part(0, block, codes, weights), stacked.shape[1], thread_count(None))
-    with one_blas_thread(), explaining_values(table), np.errstate(all="ignore"):
+    with computing(table):
         yield Objective(source, 0.0, True, class_totals(codes, weights, classes)), stacked

@@ -1,4 +1,4 @@
-"""The progress bar of a fit."""
+"""Progress bars."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -27,3 +27,10 @@ def progress(verbose: int, tolerance: float) -> Iterator[Callable[[float], None]
             bar.update(0)
 
         yield report
+
+
+@contextmanager
+def counting_fits(verbose: int, total: int) -> Iterator[Callable[[], object]]:
+    """Gives the function to call after each fit."""
+    with tqdm(total=total, unit="fit", disable=not verbose) as bar:
+        yield bar.update

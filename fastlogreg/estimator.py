@@ -7,22 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
-from ._data.threads import one_blas_thread, thread_count
 from ._datasets.dataset import Dataset
 from ._datasets.lazy import is_lazy
-from ._datasets.opening import open_dataset
 from ._datasets.stream import Stream
-from ._input.chunk import Batch, Reading
+from ._input.chunk import Batch
 from ._input.columns import check_column_order
 from ._input.design import earlier_start, given_start
 from ._input.keywords import check_keywords
 from ._input.labels import encode_labels
 from ._input.layout import Layout
-from ._input.table import explaining_values
+from ._input.table import computing
 from ._input.targets import target_matrix
 from ._kernels.arrays import Array
 from ._model.classifier import LinearClassifier
-from ._training.training import coef_shape, strategy_for, train
+from ._training.training import Task, open_for, train
 from .descent import GradientDescent
 
 
@@ -35,13 +33,16 @@ def _learns_online(model: "LogisticRegression") -> bool:
 class LogisticRegression(LinearClassifier):
     """Binary, softmax, one-vs-rest and multilabel logistic regression, on unscaled data.
 
-    Minimises scikit-learn's objective, ``C * sum(s_i * loss_i) + |W|^2 / 2``, where ``s`` is the
-    sample weight times the class weight. The intercept is not penalised.
+    Minimises scikit-learn's objective,
+    ``C * sum(s_i * loss_i) + (1 - l1_ratio) / 2 * |W|^2 + l1_ratio * |W|_1``,
+    where ``s`` is the sample weight times the class weight. The intercept is not penalised.
 
     Parameters
     ----------
     C : float, default=1.0
-        The inverse strength of the L2 penalty; ``numpy.inf`` for none.
+        The inverse strength of the penalty; ``numpy.inf`` for none.
+    l1_ratio : float, default=0.0
+        0 is the L2 penalty, 1 the L1 penalty, and between them lies the elastic net.
     fit_intercept : bool, default=True
     class_weight : dict, "balanced" or None, default=None
         A weight for each label. "balanced" gives every class the same total weight.
@@ -50,6 +51,10 @@ class LogisticRegression(LinearClassifier):
         probability targets, or a multilabel indicator.
     threshold : float, default=0.5
         The probability from which a binary or multilabel model predicts the positive class.
+    penalty_factor : array, dict or None, default=None
+        Multiplies each column's penalty: a value for each column of X, or a dict by its name.
+    bounds : (lower, upper) or None, default=None
+        Each side is None, a number, or given as `penalty_factor` is.
     unknown_levels : {"warn", "error"}, default="warn"
         What predicting does with a level that was not seen in training: no effect, or an error.
     solver : {"auto", "newton", "lbfgs", "gd", "sgd"} or GradientDescent, default="auto"
@@ -79,17 +84,20 @@ class LogisticRegression(LinearClassifier):
     n_iter_ : ndarray of shape (1,), or (n_classes,) for one-vs-rest and multilabel
     converged_ : bool
     loss_curve_ : ndarray of shape (n_iter_[0],), or a list of one for each entry of n_iter_
-        After each iteration, the weighted mean loss plus ``|W|^2 / (2 * C * sum(s))``.
+        After each iteration, the weighted mean loss plus the penalty over ``C * sum(s)``.
     """
 
     def __init__(
         self,
         *,
         C: float = 1.0,
+        l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
         multi_class: str = "multinomial",
         threshold: float = 0.5,
+        penalty_factor: Any = None,
+        bounds: tuple[Any, Any] | None = None,
         unknown_levels: str = "warn",
         solver: str | GradientDescent = "auto",
         tol: float = 1e-8,
@@ -100,10 +108,13 @@ class LogisticRegression(LinearClassifier):
         verbose: int = 0,
     ) -> None:
         self.C = C
+        self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
         self.multi_class = multi_class
         self.threshold = threshold
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
         self.unknown_levels = unknown_levels
         self.solver = solver
         self.tol = tol
@@ -120,35 +131,28 @@ class LogisticRegression(LinearClassifier):
         super().set_params(**params)
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = self.multi_class == "ovr"
-        return tags
-
     def fit(
         self,
         X: Any,
         y: Any = None,
         sample_weight: ArrayLike | None = None,
-        *,
+        offset: Any = None,
         coef_init: ArrayLike | None = None,
         intercept_init: ArrayLike | None = None,
     ) -> Self:
         """Fit to an array, sparse matrix, dataframe, Dask collection or source.
 
-        A source brings its own `y`. `coef_init` and `intercept_init` give the start, in the shapes
-        of `coef_` and `intercept_`. An error changes nothing.
+        A source brings its own `y`. `offset` is added to the scores. `coef_init` and
+        `intercept_init` give the start, in the shapes of `coef_` and `intercept_`. An error
+        changes nothing.
         """
         check_keywords(self)
-        data = self._open(Batch(X, y, sample_weight))
-        layout, start = self._new_layout(data), None
-        strategy = strategy_for(self.multi_class, data.census)
-        shape = coef_shape(strategy, data.census, layout)
+        task, start = self._task(open_for(self, Batch(X, y, sample_weight, offset))), None
         if coef_init is not None or intercept_init is not None:
-            start = given_start(coef_init, intercept_init, shape, self.fit_intercept)
-        elif self.warm_start and self._has_fit_like(data.census.classes, layout, strategy, shape):
+            start = given_start(coef_init, intercept_init, task.shape, self.fit_intercept)
+        elif self.warm_start and self._has_fit_like(task):
             start = earlier_start(self.coef_, self.intercept_)
-        self._learn(data, layout, start)
+        self._learn(task, start)
         return self
 
     @available_if(_learns_online)  # type: ignore[untyped-decorator]
@@ -158,6 +162,7 @@ class LogisticRegression(LinearClassifier):
         y: Any,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        offset: Any = None,
     ) -> Self:
         """Learn online: one epoch over these rows, with the penalty of all the weight seen so far.
 
@@ -168,35 +173,28 @@ class LogisticRegression(LinearClassifier):
             raise ValueError("partial_fit cannot balance classes: give class_weight as a dict.")
         if isinstance(X, Stream) or is_lazy(X):
             raise ValueError("partial_fit takes one batch in memory. Pass a source to fit.")
-        known, batch = self._online_classes(classes), Batch(X, y, sample_weight)
+        known, batch = self._online_classes(classes), Batch(X, y, sample_weight, offset)
         if known is None and target_matrix(y, None) is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         if not hasattr(self, "coef_"):
-            data = self._open(batch, classes=known)
-            self._learn(data, self._new_layout(data), None, {})
+            self._learn(self._task(open_for(self, batch, classes=known)), None, {})
             return self
         check_column_order(self, X)
         layout = self._layout()
-        data = self._open(batch, classes=known, categorical=layout.levels)
+        data = open_for(self, batch, classes=known, categorical=layout.levels)
         self._check_count(data.census.count, layout)
-        if (strategy := strategy_for(self.multi_class, data.census)) != self._fitted_strategy():
+        self._checked_offset(offset, data.census.rows)
+        task = self._task(data, layout.extended(data.census.layout()))
+        if task.strategy != self._fitted_strategy():
             raise ValueError(
-                f"The model is {self._fitted_strategy()}, but this call is {strategy}."
+                f"The model is {self._fitted_strategy()}, but this call is {task.strategy}."
             )
-        layout = layout.extended(data.census.layout())
         start = earlier_start(self.coef_, self.intercept_)
-        self._learn(data, layout, start, getattr(self, "_history", {}))
+        self._learn(task, start, getattr(self, "_history", {}))
         return self
 
-    def _open(self, batch: Batch, **known: Any) -> Dataset:
-        weights = self.class_weight if isinstance(self.class_weight, Mapping) else {}
-        ignored = [label for label, weight in weights.items() if weight == 0]
-        reading = Reading(self.multi_class == "ovr", ignored=ignored, **known)
-        return open_dataset(batch, reading, thread_count(self.n_jobs))
-
-    def _new_layout(self, data: Dataset) -> Layout:
-        unpenalised = range(data.census.count if np.isinf(self.C) else 0)
-        return data.census.layout(unpenalised, self.fit_intercept)
+    def _task(self, data: Dataset, layout: Layout | None = None) -> Task:
+        return Task.of(self, data, self.C, self.l1_ratio, layout)
 
     def _online_classes(self, classes: Any) -> Array | None:
         fitted: Array | None = getattr(self, "classes_", None)
@@ -211,14 +209,10 @@ class LogisticRegression(LinearClassifier):
         return given
 
     def _learn(
-        self,
-        data: Dataset,
-        layout: Layout,
-        start: Array | None,
-        history: dict[str, Any] | None = None,
+        self, task: Task, start: Array | None, history: dict[str, Any] | None = None
     ) -> None:
-        with one_blas_thread(), explaining_values(data), np.errstate(all="ignore"):
-            fitted = train(self, data, layout, start, history)
+        with computing(task.data):
+            fitted = train(task, start, history)
         if history and hasattr(self, "loss_curve_"):
             old, new = self.loss_curve_, fitted["loss_curve_"]
             several = isinstance(new, list)
@@ -226,16 +220,14 @@ class LogisticRegression(LinearClassifier):
                 list(map(np.append, old, new)) if several else np.append(old, new)
             )
             fitted["n_iter_"] += self.n_iter_
-        self._adopt(layout, fitted)
+        self._adopt(task.layout, fitted)
 
-    def _has_fit_like(
-        self, classes: Array, layout: Layout, strategy: str, shape: tuple[int, int]
-    ) -> bool:
+    def _has_fit_like(self, task: Task) -> bool:
         return (
             hasattr(self, "coef_")
             and hasattr(self, "classes_")
-            and self.classes_.tolist() == classes.tolist()
-            and np.shape(self.coef_) == shape
-            and self._fitted_strategy() == strategy
-            and self._layout() == layout
+            and self.classes_.tolist() == task.data.census.classes.tolist()
+            and np.shape(self.coef_) == task.shape
+            and self._fitted_strategy() == task.strategy
+            and self._layout() == task.layout
         )

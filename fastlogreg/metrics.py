@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._data.threads import parallel_map, thread_count
-from ._datasets.opening import computed, labels_of
+from ._datasets.lazy import computed
+from ._datasets.opening import labels_of
 from ._datasets.stream import Stream
 from ._evaluation.comparison import Comparison
 from ._evaluation.confusion import against_the_rest

@@ -13,12 +13,14 @@ from ._input.frames import as_frame
 from ._input.labels import encode_labels, places_in
 from ._input.targets import Targets, dense
 from .metrics import Report
+from .path import LogisticPath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _GRID = 400
 _MOST_POINTS = 5000
+_MOST_LINES, _NAMED_LINES = 500, 10
 _MOST_NAMED = 20  # classes in a legend, or with numbers in a confusion matrix
 
 
@@ -167,6 +169,48 @@ def threshold_curve(report: Report, ax: "Axes | None" = None, *, label: Any = No
     name = _text(report.classes[report.index_of(label)])
     ax.set(xlabel=f"threshold on the probability of {name}", xlim=(0, 1), ylim=(-0.01, 1.01))
     ax.legend(loc="lower center")
+    return ax
+
+
+def coefficient_path(path: LogisticPath, ax: "Axes | None" = None, *, label: Any = None) -> "Axes":
+    """Each coefficient against C, naming the largest. With over two classes, those of `label`."""
+    labels, index = path.classes.tolist(), 0
+    if path.coefs.shape[1] > 1:
+        if label not in labels:
+            raise ValueError(f"Say which class: label must be one of {labels[:10]}, not {label!r}.")
+        index = labels.index(label)
+    finite = np.isfinite(path.Cs)
+    coefs, ax = path.coefs[finite, index], _axes(ax)
+    sizes = np.abs(coefs).max(axis=0)
+    order = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_LINES)]
+    for column in order[:_NAMED_LINES]:
+        ax.plot(path.Cs[finite], coefs[:, column], label=_text(path.coef_names[column]))
+    if len(order) > _NAMED_LINES:
+        others = coefs[:, order[_NAMED_LINES:]]
+        ax.plot(path.Cs[finite], others, color="lightgrey", linewidth=0.7, zorder=1)
+    ax.set(xscale="log", xlabel="C", ylabel="coefficient")
+    if len(order):
+        ax.legend(fontsize="small")
+    return ax
+
+
+def validation_curve(model: Any, ax: "Axes | None" = None) -> "Axes":
+    """The mean score of a `LogisticRegressionCV` against C, with its standard error."""
+    check_is_fitted(model, "cv_results_")
+    results, ax = model.cv_results_, _axes(ax)
+    for ratio in np.unique(results["param_l1_ratio"]):
+        own = (results["param_l1_ratio"] == ratio) & np.isfinite(results["param_C"])
+        Cs, mean, error = (
+            results[key][own] for key in ("param_C", "mean_test_score", "sem_test_score")
+        )
+        ax.errorbar(
+            Cs, mean, error, marker="o", markersize=3, capsize=2, label=f"l1_ratio={ratio:g}"
+        )
+    if np.isfinite(model.C_):
+        ax.axvline(model.C_, color="grey", linestyle=":", label=f"chosen: C={model.C_:.3g}")
+    scoring = model.scoring or "neg_log_loss"
+    ax.set(xscale="log", xlabel="C", ylabel=_text(scoring) if isinstance(scoring, str) else "score")
+    ax.legend()
     return ax
 
 

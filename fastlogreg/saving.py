@@ -13,8 +13,11 @@ from ._model import archive
 from ._model.classifier import LinearClassifier
 from ._model.state import FORMAT, restore, state_of
 from .estimator import LogisticRegression
+from .validation import LogisticRegressionCV
 
-_KINDS: dict[str, type[LinearClassifier]] = {"LogisticRegression": LogisticRegression}
+_KINDS: dict[str, type[LinearClassifier]] = {
+    kind.__name__: kind for kind in (LogisticRegression, LogisticRegressionCV)
+}
 
 
 def _require_model(model: Any) -> None:
@@ -32,9 +35,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     An earlier file at `path` is replaced only once the new one is whole.
     """
     _require_model(model)
-    archive.write(
-        os.fspath(path), {"format": FORMAT, "kind": type(model).__name__}, state_of(model)
-    )
+    state = state_of(model)
+    for name in state["settings"].keys() & {"cv", "scoring"}:  # code, kept for information only
+        if not isinstance(value := state["settings"][name], int | np.integer | str | None):
+            state["settings"][name] = repr(value)
+    archive.write(os.fspath(path), {"format": FORMAT, "kind": type(model).__name__}, state)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -63,6 +68,10 @@ def to_sklearn(model: Any) -> Any:
             f"scikit-learn's estimator has no threshold={model.threshold}. Set threshold=0.5, and "
             "apply yours to the probabilities."
         )
+    if getattr(model, "_has_offset", False):
+        raise ValueError(
+            "scikit-learn's estimator has no offset, and this model was fitted with one."
+        )
     strategy, coef = model._fitted_strategy(), model._checked_coef()
     intercept = np.broadcast_to(model.intercept_, len(coef))
     if strategy in ("binary", "multinomial"):
@@ -84,7 +93,10 @@ def to_sklearn(model: Any) -> Any:
 
 
 def _unfitted(model: Any) -> Any:
-    return linear_model.LogisticRegression(C=model.C, fit_intercept=model.fit_intercept)
+    chosen = isinstance(model, LogisticRegressionCV)
+    C, l1_ratio = (model.C_, model.l1_ratio_) if chosen else (model.C, model.l1_ratio)
+    lasso = {"l1_ratio": l1_ratio, "solver": "saga"} if l1_ratio else {}
+    return linear_model.LogisticRegression(C=C, fit_intercept=model.fit_intercept, **lasso)
 
 
 def _linear(model: Any, classes: Any, coef: Any, intercept: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ._datasets.parquet import read_parquet
@@ -18,18 +18,23 @@ class Parquet(Stream):
     ----------
     path : a file, a folder or a glob pattern
     target : the column of labels, or a list of columns for a y with several. Not needed to predict
-    columns : the features. None means all but the target, the weight and a stored pandas index
+    columns : the features. None means all that have no other role, but a stored pandas index
     weight : the column of sample weights
+    offset : the column of offsets, or for more than two classes a list of columns
     """
 
     path: str | os.PathLike[str]
     target: str | Sequence[str] | None = None
     columns: Sequence[str] | None = None
     weight: str | None = None
+    offset: str | Sequence[str] | None = None
 
     def _batches(self, labelled: bool) -> Iterator[Batch]:
-        sides = {"y": self.target, "weight": self.weight}
+        sides = {"y": self.target, "weight": self.weight, "offset": self.offset}
         return read_parquet(os.fspath(self.path), self.columns, sides, labelled)
+
+    def _for_model(self, columns: list[Any] | None) -> Stream:
+        return replace(self, columns=columns) if self.columns is None else self
 
 
 @dataclass(frozen=True)

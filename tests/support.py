@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -106,3 +107,30 @@ def one_hot(X):
     sizes = [X["size"] == size for size in ("S", "M", "L")]
     cities = [X["city"] == city for city in ("Bern", "Oslo", "Rome")] + [X["city"].isna()]
     return np.column_stack([X["age"], *sizes, X["income"], *cities, X["member"]]).astype(float)
+
+
+def assert_meets_the_conditions(model, X, y, weights=None, offset=None):
+    """No coefficient can move, within its bounds, so as to lower the objective by 1e-8 of it."""
+    W, weights = model.coef_, np.ones(len(y)) if weights is None else weights
+    scores = X @ W.T + model.intercept_ + (0 if offset is None else offset.reshape(len(y), -1))
+    logs = reference.log_softmax(np.hstack([0 * scores, scores]) if len(W) == 1 else scores)
+    p, own = np.exp(logs), model.C * weights[:, None]
+    residuals, bends = (
+        (own * each)[:, -len(W) :] for each in (p - np.eye(p.shape[1])[y], p * (1 - p))
+    )
+    X = X if sparse.issparse(X) else X - X.mean(axis=0) * model.fit_intercept
+    factors = 1 if model.penalty_factor is None else np.asarray(model.penalty_factor)
+    lasso, ridge = model.l1_ratio * factors, (1 - model.l1_ratio) * factors
+    lower, upper = model.bounds or (None, None)
+    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
+    value = -own[:, 0] @ logs[np.arange(len(y)), y] + (lasso * abs(W) + ridge * W**2 / 2).sum()
+    slope, bend = (X.T @ residuals).T + ridge * W, ((X * X).T @ bends).T + ridge
+    rising = np.where(upper > W, -slope - np.where(W < 0, -lasso, lasso), 0)
+    falling = np.where(lower < W, slope + np.where(W > 0, lasso, -lasso), 0)
+    violation = np.maximum(np.maximum(rising, falling), 0)
+    assert model.converged_
+    assert ((lower <= W) & (upper >= W)).all()
+    assert model.loss_curve_[-1] == pytest.approx(value / own.sum(), rel=1e-7)
+    assert (violation**2 <= 2e-8 * value * bend).all()
+    if model.fit_intercept:
+        assert (residuals.sum(axis=0) ** 2 <= 2e-8 * value * bends.sum(axis=0)).all()

@@ -7,6 +7,7 @@ import signal
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -145,3 +146,25 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(client, monkeypatch)
     model = fit(X, y)
     assert len(calls) > 6
     assert_allclose(model.coef_, expected.coef_, atol=1e-10)
+
+
+@pytest.mark.usefixtures("_scheduler")
+def test_rows_stay_matched_after_a_merge_or_a_sort(tmp_path):
+    X, y = make_data(2000, 1, signal=3)
+    table = pd.DataFrame({"x": X[:, 0], "key": np.arange(2000) % 50, "y": y, "unused": 1.0})
+    keys = dd.from_pandas(pd.DataFrame({"key": range(50), "z": 1.0}), npartitions=3)
+    dd.from_pandas(table, npartitions=4).to_parquet(tmp_path)
+    read, expected = dd.read_parquet(tmp_path), fit(table[["x"]], y)
+    assert_same_fit(fit(read[["x"]], read["y"]), expected, table[["x"]])
+    merged = read.merge(keys, on="key")
+    for frame in (merged, read.sort_values("key")):
+        report = evaluate(frame["y"], expected.predict_proba(frame[["x"]]))
+        assert report.accuracy == expected.score(frame[["x"]], frame["y"])
+        assert report.accuracy == expected.score(table[["x"]], y)
+    try:
+        assert_same_fit(fit(merged[["x"]], merged["y"]), expected, table[["x"]])
+    except ValueError as error:  # the local shuffle need not repeat its order
+        message = str(error)
+    else:
+        return
+    assert "persist a Dask dataframe" in message

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastlogreg import LogisticRegression
+from fastlogreg import LogisticRegression, LogisticRegressionCV
 
 from . import reference
 from .support import LAYOUTS, assert_same_model, fit, make_data, theta_of
@@ -30,8 +30,15 @@ def their_model():
 
 
 @pytest.mark.filterwarnings("ignore:The classes .* have no weight")
+@pytest.mark.filterwarnings("ignore:The best score is at", "ignore:The least populated class")
 @parametrize_with_checks(
-    [LogisticRegression(), LogisticRegression(multi_class="ovr"), LogisticRegression(solver="sgd")],
+    [
+        LogisticRegression(),
+        LogisticRegression(multi_class="ovr"),
+        LogisticRegression(solver="sgd"),
+        LogisticRegression(l1_ratio=0.5),
+        LogisticRegressionCV(Cs=3, cv=3),
+    ],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):

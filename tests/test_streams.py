@@ -6,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -227,11 +228,13 @@ def folder(tmp_path):
     for number, rows in enumerate([slice(0), slice(4000), slice(4000, None)]):
         table.iloc[rows].to_parquet(tmp_path / f"part-{number}.parquet", row_group_size=1500)
     (tmp_path / "_SUCCESS").touch()
+    (tmp_path / "_temporary").mkdir()
+    table.to_parquet(tmp_path / "_temporary" / "part-9.parquet")
     (tmp_path / ".part-0.parquet.crc").write_bytes(b"x")
     return tmp_path, table
 
 
-@pytest.mark.parametrize("pattern", ["", "*", "part-*.parquet"])
+@pytest.mark.parametrize("pattern", ["", "*", "**/part-*.parquet"])
 def test_parquet_gives_the_in_memory_model_and_report(folder, pattern):
     path, table = folder
     source, X = Parquet(path / pattern, target="label", weight="w"), table.iloc[:, :5]
@@ -248,13 +251,19 @@ def test_chosen_columns_one_file_and_folders_that_hold_the_label(folder, tmp_pat
     columns, rows = ["member", "city"], table.iloc[4000:]
     model = LogisticRegression().fit(Parquet(path / "part-2.parquet", "label", columns))
     assert_same_fit(model, fit(rows[columns], rows["label"]), rows[columns])
-    assert len(model.predict(Parquet(path, columns=columns))) == len(table)
+    assert len(model.predict(Parquet(path))) == len(table)
     split = tmp_path_factory.mktemp("split")
     table[["income", "label", "member"]].astype({"member": int}).to_parquet(
         split, partition_cols=["label"]
     )
     X = table[["income", "member"]]
     assert_same_fit(fit(Parquet(split, "label"), None), fit(X, table["label"]), X)
+
+
+def test_the_levels_of_a_polars_categorical_are_sorted_in_its_file_too(tmp_path):
+    table = pl.DataFrame({"c": pl.Series(list("cbacab"), dtype=pl.Categorical), "y": [0, 1] * 3})
+    table.write_parquet(tmp_path / "x")
+    assert fit(Parquet(tmp_path / "x", "y"), None).coef_names_.tolist() == ["c=a", "c=b", "c=c"]
 
 
 def test_bad_parquet_is_named(folder):

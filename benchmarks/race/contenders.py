@@ -1,4 +1,4 @@
-"""Each library as a function from (X, y, tol) to (coef, intercept), for the objective at C=1."""
+"""Each library as a function from (X, y, tol, C, l1_ratio) to (coef, intercept)."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,15 +9,18 @@ import numpy as np
 OURS = "fastlogreg"
 _ITERATIONS = 100_000  # so that only the tolerance or the clock stops a peer
 
-Fit = Callable[[Any, Any, float], tuple[Any, Any]]
+Fit = Callable[[Any, Any, float, float, float], tuple[Any, Any]]
 
 
 class Contender(NamedTuple):
     fit: Fit
     softmax: bool = True
     most_coefficients: float = np.inf  # for those that form the Hessian
+    l1_ratios: tuple[float, ...] | None = (0.0,)  # None for any
 
-    def can_fit(self, columns: int, classes: int) -> bool:
+    def can_fit(self, columns: int, classes: int, l1_ratio: float) -> bool:
+        if self.l1_ratios and l1_ratio not in self.l1_ratios:
+            return False
         outputs = classes if classes > 2 else 1
         return (self.softmax or outputs == 1) and columns * outputs <= self.most_coefficients
 
@@ -27,45 +30,61 @@ def _fitted(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
     return model.coef_, model.intercept_
 
 
-def _ours(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+def _ours(X: Any, y: Any, tol: float, C: float, l1_ratio: float) -> tuple[Any, Any]:
     from fastlogreg import LogisticRegression
 
-    return _fitted(LogisticRegression(tol=tol), X, y)
+    return _fitted(LogisticRegression(C=C, l1_ratio=l1_ratio, tol=tol), X, y)
 
 
-def _sklearn(solver: str, X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+def _sklearn(solver: str, X: Any, y: Any, tol: float, C: float, l1_ratio: float) -> tuple[Any, Any]:
     from sklearn.linear_model import LogisticRegression
 
-    return _fitted(LogisticRegression(solver=solver, tol=tol, max_iter=_ITERATIONS), X, y)
+    return _fitted(
+        LogisticRegression(C=C, l1_ratio=l1_ratio, solver=solver, tol=tol, max_iter=_ITERATIONS),
+        X,
+        y,
+    )
 
 
-def _intelex(solver: str, X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+def _intelex(solver: str, X: Any, y: Any, tol: float, C: float, l1_ratio: float) -> tuple[Any, Any]:
     from sklearnex.linear_model import LogisticRegression
 
-    return _fitted(LogisticRegression(solver=solver, tol=tol, max_iter=_ITERATIONS), X, y)
+    return _fitted(
+        LogisticRegression(C=C, l1_ratio=l1_ratio, solver=solver, tol=tol, max_iter=_ITERATIONS),
+        X,
+        y,
+    )
 
 
-def _glum(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+def _glum(X: Any, y: Any, tol: float, C: float, l1_ratio: float) -> tuple[Any, Any]:
     from glum import GeneralizedLinearRegressor
 
     model = GeneralizedLinearRegressor(
-        family="binomial", alpha=1 / len(y), l1_ratio=0, gradient_tol=tol, max_iter=_ITERATIONS
+        family="binomial",
+        alpha=1 / (C * len(y)),
+        l1_ratio=l1_ratio,
+        gradient_tol=tol,
+        max_iter=_ITERATIONS,
     )
     return _fitted(model, X, y)
 
 
-def _skglm(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+def _skglm(X: Any, y: Any, tol: float, C: float, l1_ratio: float) -> tuple[Any, Any]:
     from skglm import SparseLogisticRegression
 
-    model = SparseLogisticRegression(alpha=1 / len(y), l1_ratio=0, tol=tol, max_iter=1000)
+    model = SparseLogisticRegression(
+        alpha=1 / (C * len(y)), l1_ratio=l1_ratio, tol=tol, max_iter=1000
+    )
     return _fitted(model, X, y)
 
 
-def _liblinear(X: Any, y: Any, tol: float) -> tuple[Any, Any]:
+def _liblinear(X: Any, y: Any, tol: float, C: float, l1_ratio: float) -> tuple[Any, Any]:
     from liblinear.liblinearutil import train
     from scipy.sparse import csr_matrix
 
-    model = train(y.astype(float), csr_matrix(X), f"-s 0 -B 1 -R -q -e {tol}")  # -R: free intercept
+    model = train(
+        y.astype(float), csr_matrix(X), f"-s {6 if l1_ratio else 0} -c {C} -B 1 -R -q -e {tol}"
+    )  # -R: free intercept
     weights = np.ctypeslib.as_array(model.w, (X.shape[1] + 1,))
     weights = weights * (1 if model.get_labels()[0] == 1 else -1)
     return weights[:-1], weights[-1]
@@ -80,8 +99,8 @@ CONTENDERS = {
     "intelex newton-cg": Contender(partial(_intelex, "newton-cg")),
     "scikit-learn lbfgs": Contender(partial(_sklearn, "lbfgs")),
     "scikit-learn sag": Contender(partial(_sklearn, "sag")),
-    "scikit-learn saga": Contender(partial(_sklearn, "saga")),
-    "glum": Contender(_glum, False, 25_000),
-    "skglm": Contender(_skglm, False),
-    "LIBLINEAR": Contender(_liblinear, False),
+    "glum": Contender(_glum, False, 25_000, None),
+    "skglm": Contender(_skglm, False, l1_ratios=None),
+    "LIBLINEAR": Contender(_liblinear, False, l1_ratios=(0.0, 1.0)),
+    "scikit-learn saga": Contender(partial(_sklearn, "saga"), l1_ratios=None),
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..timing import PEER_GAP
+from ..workloads import PENALTIES
 from .contenders import CONTENDERS, OURS
 from .timing import ContenderFailed, Run, Runner
 
@@ -32,12 +33,13 @@ class Heat:
     def race(self, X: Any, y: Any) -> None:
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder) / "data.pickle"
-            data.write_bytes(pickle.dumps((X, y), protocol=5))
+            penalty = PENALTIES.get(self.workload, (1.0, 0.0))
+            data.write_bytes(pickle.dumps((X, y, penalty), protocol=5))
             with Runner(OURS, data) as runner:
                 for tol in (1e-13, 1e-2, 1e-4, 1e-6):  # the first also finishes compiling
                     self._record(runner.run(tol, self.limit))
             for name, contender in CONTENDERS.items():
-                if name != OURS and contender.can_fit(X.shape[1], y.max() + 1):
+                if name != OURS and contender.can_fit(X.shape[1], y.max() + 1, penalty[1]):
                     try:
                         with Runner(name, data) as runner:
                             self._tune(runner)

@@ -29,17 +29,19 @@ class ContenderFailed(Exception):
 
 def _serve(name: str, data: Path, pipe: Connection) -> None:
     warnings.simplefilter("ignore")
-    X, y = pickle.loads(data.read_bytes())
+    X, y, penalty = pickle.loads(data.read_bytes())
     fit = CONTENDERS[name].fit
     try:
         labels = np.arange(_WARM_UP_ROWS) % min(y.max() + 1, 3)
-        fit(X[:_WARM_UP_ROWS, :_WARM_UP_COLUMNS].copy(), labels, 1e-4)  # imports and compiles
+        fit(
+            X[:_WARM_UP_ROWS, :_WARM_UP_COLUMNS].copy(), labels, 1e-4, *penalty
+        )  # imports and compiles
         pipe.send(None)
         while tol := pipe.recv():
             start = time.perf_counter()
-            coef, intercept = fit(X, y, tol)
+            coef, intercept = fit(X, y, tol, *penalty)
             pipe.send(time.perf_counter() - start)
-            pipe.send(objective(X, y, coef, intercept))
+            pipe.send(objective(X, y, coef, intercept, *penalty))
             time.sleep(0.3)  # until BLAS's threads have stopped spinning
             pipe.send(None)
     except Exception as error:
@@ -47,7 +49,7 @@ def _serve(name: str, data: Path, pipe: Connection) -> None:
 
 
 class Runner:
-    """Times one contender on the (X, y) pickled at `data`."""
+    """Times one contender on the (X, y, penalty) pickled at `data`."""
 
     def __init__(self, name: str, data: Path) -> None:
         self._name, self._data = name, data

@@ -53,6 +53,15 @@ class Block(ABC):
         """A copy of some rows."""
 
     @abstractmethod
+    def subset(self, rows: Array, columns: Array) -> Self:
+        """A copy of some rows in some rising columns, and the last column."""
+
+    @property
+    def density(self) -> float:
+        """The share of its entries that it stores."""
+        return min(self.nbytes / (8 * self.rows * self.columns), 1.0)
+
+    @abstractmethod
     def squared(self) -> Self:
         """The block of the squares of the entries."""
 
@@ -102,6 +111,10 @@ class Block(ABC):
     def trimmed(self) -> tuple[Self, Array | slice]:
         """A block with the same scores that needs only some columns' coefficients, and which."""
         return self, slice(None)
+
+    def fastest_order(self) -> Array | None:
+        """An order of the rows in which a pass is faster, if there is one."""
+        return None
 
     def cuts(self, count: int) -> list[int]:
         """Rising row numbers from 0 to `rows` that make at most `count` runs of equal work."""

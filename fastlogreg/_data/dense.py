@@ -10,6 +10,7 @@ from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.batches import Update, run_batches
 from .._kernels.dense import ColumnMajor, RowMajor
 from .._kernels.losses import Loss
+from .._kernels.subsets import copy_dense
 from .._kernels.sweep import sweep
 from . import cost
 from .block import StoredBlock, middle
@@ -112,6 +113,18 @@ class DenseBlock(StoredBlock):
         else:
             X = np.ascontiguousarray(self.X[rows])
         return replace(self, X=read_only(X), first=0, rows=len(rows))
+
+    def subset(self, rows: Array, columns: Array) -> Self:
+        X = np.empty((len(rows), len(columns)), self.X.dtype)
+        copy_dense(self.X, rows + self.first, columns, self._column_major, X)
+        centre = np.zeros(padded(len(columns) + 1, 8))
+        centre[: len(columns)], centre[len(columns)] = (
+            self.centre[columns],
+            self.centre[self.columns - 1],
+        )
+        return replace(
+            self, X=read_only(X), first=0, rows=len(rows), columns=len(columns) + 1, centre=centre
+        )
 
     def copy_columns(self, start: int, out: Array) -> None:
         """Fill `out` with the centred columns from `start` on."""

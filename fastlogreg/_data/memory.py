@@ -67,6 +67,10 @@ class MemorySource(Source):
         runs = enumerate(spans(block, outputs, lanes), whole.index << 20)
         return cls([whole.span(index, *run) for index, run in runs], outputs, threads, whole)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(part.block.nbytes for part in self.parts)
+
     def elapsed(self, work: float) -> float:
         lanes = min(lanes_for(work, self.threads), len(self.parts))
         return work / lanes + cost.CALL * len(self.parts)
@@ -99,8 +103,7 @@ class MemorySource(Source):
     def sample_rows(self) -> float:
         if self.elapsed(self.pass_work) < _SAMPLED_PASS_WORK:
             return 0.0
-        size = sum(part.block.nbytes for part in self.parts)
-        return self.rows * min(SAMPLE_SHARE, _SAMPLE_BYTES / max(size, 1))
+        return self.rows * min(SAMPLE_SHARE, _SAMPLE_BYTES / max(self.nbytes, 1))
 
     def sample(self, class_boost: Array, seed: int) -> Source:
         def importance(part: Part) -> float:

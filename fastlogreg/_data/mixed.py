@@ -62,6 +62,14 @@ class MixedBlock(Block):
         numbers = self.numbers.take(rows, row_major)
         return replace(self, numbers=numbers, codes=self.codes.take(rows, axis=0))
 
+    def subset(self, rows: Array, columns: Array) -> Self:
+        places = np.full(self.columns, -1, np.int32)  # the last serves the code -1
+        places[columns] = np.arange(len(columns))
+        kept = np.flatnonzero(places[self.places[:-1]] >= 0)
+        own = np.append(places[self.places[kept]], len(columns))
+        codes = places.take(self.codes.take(rows, axis=0))
+        return replace(self, numbers=self.numbers.subset(rows, kept), places=own, codes=codes)
+
     def squared(self) -> Self:
         return replace(self, numbers=self.numbers.squared())
 

@@ -39,6 +39,12 @@ class Part:
         """A copy of some rows."""
         return self._subset(self.index, self.block.take(rows, row_major), rows)
 
+    def in_columns(self, columns: Array) -> "Part":
+        """A copy of some columns, with the rows in any order."""
+        block = self.block.subset(np.arange(self.block.rows), columns)
+        part = Part(self.index, block, self.labels, self.weights, self.targets, self.offset)
+        return part if (order := block.fastest_order()) is None else part.take(order)
+
     def span(self, index: int, start: int, stop: int) -> "Part":
         return self._subset(index, self.block.span(start, stop), slice(start, stop))
 

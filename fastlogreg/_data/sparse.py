@@ -13,6 +13,7 @@ from .._kernels.batches import Update, run_batches
 from .._kernels.gram import add_sparse_gram
 from .._kernels.losses import Loss
 from .._kernels.sparse import Compressed, copy_rows
+from .._kernels.subsets import copy_sparse
 from .._kernels.sweep import sweep
 from . import cost
 from .block import StoredBlock, middle
@@ -104,6 +105,10 @@ class SparseBlock(StoredBlock):
         own_columns = read_only(np.arange(entries, dtype=self.indptr.dtype))
         return replace(self, indices=own_columns, columns=entries + 1), self.indices
 
+    def fastest_order(self) -> Array:
+        """By length, so that the processor can predict where each row ends."""
+        return np.argsort(np.diff(self.indptr).clip(max=255).astype(np.uint8), kind="stable")
+
     def cuts(self, count: int) -> list[int]:
         def entries_before(row: int) -> int:
             return int(self.indptr[row] - self.indptr[0]) + _ROW_ENTRIES * row
@@ -136,6 +141,18 @@ class SparseBlock(StoredBlock):
             indices=read_only(indices),
             indptr=read_only(ends),
             rows=len(rows),
+        )
+
+    def subset(self, rows: Array, columns: Array) -> Self:
+        places = np.full(self.columns, -1, self.indices.dtype)
+        places[columns] = np.arange(len(columns))
+        room = int((self.indptr[rows + 1] - self.indptr[rows]).sum()) + 1
+        values, indices = np.empty(room, self.values.dtype), np.empty(room, self.indices.dtype)
+        indptr = np.zeros(len(rows) + 1, self.indptr.dtype)
+        copy_sparse(self.kernel_rows(), rows, places, Compressed(values, indices, indptr, 0, 0.0))
+        values, indices = read_only(values[: indptr[-1]]), read_only(indices[: indptr[-1]])
+        return type(self)(
+            values, indices, read_only(indptr), len(rows), len(columns) + 1, self.constant
         )
 
     def squared(self) -> Self:

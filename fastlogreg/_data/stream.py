@@ -22,8 +22,7 @@ class StreamSource(PiecewiseSource):
         """`prepare` turns each piece that `read` gives, with its number, into a part."""
         super().__init__(sample.extent.scaled(rows), sample.outputs, sample.threads)
         self._read, self._prepare, self._sample = read, prepare, sample
-        row_bytes = sum(part.block.nbytes for part in sample.parts) / sample.rows
-        self._read_work = rows * row_bytes * cost.STREAMED_BYTE
+        self._read_work = rows * sample.nbytes / sample.rows * cost.STREAMED_BYTE
 
     def elapsed(self, work: float) -> float:
         return self._read_work + work / self.threads + cost.CALL * self.extent.parts

@@ -11,6 +11,7 @@ from .._input.categories import Category, Kind
 from .._input.chunk import Chunk, located
 from .._input.labels import places_in, united_classes
 from .._input.layout import Layout, Levels
+from .._input.offsets import offset_columns
 from .._input.table import bad_value
 from .._kernels.arrays import Array
 
@@ -61,6 +62,7 @@ class Census:
     classes: Array
     totals: Array  # the sample weight of each class; for multilabel, without and with each label
     form: str  # of y
+    offset_columns: int | None
     place: str  # of the first rows
 
     @classmethod
@@ -82,6 +84,7 @@ class Census:
             targets.classes,
             totals,
             form,
+            offset_columns(chunk.offset),
             chunk.place,
         )
 
@@ -140,7 +143,8 @@ class Census:
 
     def layout(self, unpenalised: Collection[int] = (), intercept: bool = True) -> Layout:
         """The levels of each `unpenalised` column add up to a constant, and one is enough."""
-        free = [column for column in self.categories if column in unpenalised][not intercept :]
+        free = [column for column in self.categories if column in unpenalised]
+        free = free if intercept else free[1:]
         levels = {column: each.levels(column in free) for column, each in self.categories.items()}
         return Layout(self.count, self.labels, levels)
 

@@ -13,7 +13,7 @@ from .._data.threads import Returned
 from .._input.chunk import Chunk, Reading, row_count
 from .census import Census
 from .dataset import Dataset, Prepare
-from .lazy import aligned_pieces, as_batch, is_lazy
+from .lazy import aligned_pieces, as_batch, split
 
 
 def _chunk(names: list[str], reading: Reading, number: int, piece: list[Any]) -> Chunk | None:
@@ -22,27 +22,28 @@ def _chunk(names: list[str], reading: Reading, number: int, piece: list[Any]) ->
     return Chunk.of(as_batch(names, number, piece), reading) if row_count(piece[0]) else None
 
 
-class Distributed(Dataset):
+def _persisted(client: Any, lists: list[list[Any]]) -> list[list[Any]]:
+    """A future for each delayed value."""
+    from distributed import futures_of
+
+    held = iter(client.persist([each for own in lists for each in own], optimize_graph=False))
+    return [[futures_of(next(held))[0] for _ in own] for own in lists]
+
+
+class ClusterDataset(Dataset):
     def __init__(
         self, client: Any, X: Any, sides: dict[str, Any], reading: Reading, threads: int
     ) -> None:
         import dask
-        from distributed import futures_of
 
-        lazy = {name: side for name, side in sides.items() if is_lazy(side)}
-        X, *persisted = client.persist([X, *lazy.values()])
-        sides = sides | dict(zip(lazy, persisted, strict=True))
         self._chunk = partial(_chunk, list(sides), reading)
-        pieces = aligned_pieces(X, sides)
+        held = _persisted(client, split(X, *sides.values()))  # a delayed future does not keep it
+        pieces = aligned_pieces(X, sides, [list(map(dask.delayed, own)) for own in held])
         # A dense array is used as it lies. Anything else is checked and converted only once.
         if not isinstance(X._meta, np.ndarray):
             convert = dask.delayed(self._chunk)
             pieces = [[convert(number, piece)] for number, piece in enumerate(pieces)]
-        held = iter(
-            client.persist([each for piece in pieces for each in piece], optimize_graph=False)
-        )
-        futures = [[futures_of(next(held))[0] for _ in piece] for piece in pieces]
-        self._cluster = Cluster(client, futures, threads)
+        self._cluster = Cluster(client, _persisted(client, pieces), threads)
         self._lanes = sum(min(count, threads) for count in client.nthreads().values())
 
         counted = self._each(lambda chunk: Census.of(chunk, reading.ignored))
@@ -86,10 +87,9 @@ class Distributed(Dataset):
             assert chunk is not None
             return 0, [function(chunk)]
 
-        result: Returned = Cluster(self._cluster.client, [self._cluster.pieces[number]], 1).run(
-            task
-        )[1][0]
-        return result
+        alone = Cluster(self._cluster.client, [self._cluster.pieces[number]], 1)
+        results: list[Returned] = alone.run(task)[1]
+        return results[0]
 
     def check_values(self) -> None:
         self._each(Chunk.check_values)

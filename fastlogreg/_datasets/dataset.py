@@ -29,7 +29,7 @@ class Dataset(ABC):
         """See `Table.check_values`."""
 
 
-class InMemory(Dataset):
+class MemoryDataset(Dataset):
     whole: Chunk
 
     def __init__(self, whole: Chunk, census: Census, in_pieces: bool = False) -> None:

@@ -28,13 +28,28 @@ def current_client() -> Any:
 
 
 def _pieces(values: Any) -> list[Any]:
+    """Not optimised: that gives X and y a shuffle each, whose rows come in different orders."""
     if not hasattr(values, "chunks"):
-        return list(values.to_delayed())
-    if values.ndim == 2 and values.numblocks[1] > 1:
-        values = values.rechunk({1: -1})
+        return list(values.to_delayed(optimize_graph=False))
     if values.ndim not in (1, 2):
         raise ValueError(f"A Dask array must have 1 or 2 dimensions, not {values.ndim}.")
-    return list(values.to_delayed().ravel())
+    if values.ndim == 2 and values.numblocks[1] > 1:
+        values = values.rechunk({1: -1})
+    return list(values.to_delayed(optimize_graph=False).ravel())
+
+
+def computed(*values: Any) -> list[Any]:
+    """With Dask collections brought into memory, from one graph so that their rows match."""
+    if not any(map(is_lazy, values)):
+        return list(values)
+    import dask
+
+    pieces = dask.compute(*split(*values))
+    return [_concatenated(own) if own else each for each, own in zip(values, pieces, strict=True)]
+
+
+def _concatenated(pieces: list[Any]) -> Any:
+    return sys.modules["pandas"].concat(pieces) if hasattr(pieces[0], "iloc") else stacked(pieces)
 
 
 def _lengths(values: Any, pieces: list[Any]) -> list[int]:
@@ -46,16 +61,14 @@ def _lengths(values: Any, pieces: list[Any]) -> list[int]:
 
 
 def _rejoined(runs: list[tuple[int, int]], *pieces: Any) -> Any:
-    slices = [rows_of(piece, *run) for piece, run in zip(pieces, runs, strict=True)]
-    return sys.modules["pandas"].concat(slices) if hasattr(slices[0], "iloc") else stacked(slices)
+    return _concatenated([rows_of(piece, *run) for piece, run in zip(pieces, runs, strict=True)])
 
 
-def _aligned(name: str, side: Any, lengths: list[int]) -> list[Any]:
-    """`side` in pieces of those lengths."""
+def _aligned(name: str, side: Any, pieces: list[Any], lengths: list[int]) -> list[Any]:
+    """`side`, which has those `pieces` if it is lazy, in pieces of those `lengths`."""
     import dask
 
     runs = list(pairwise(accumulate(lengths, initial=0)))
-    pieces = _pieces(side) if is_lazy(side) else []
     own = (
         _lengths(side, pieces)
         if pieces
@@ -82,13 +95,26 @@ def _aligned(name: str, side: Any, lengths: list[int]) -> list[Any]:
     return [rejoin(*run) for run in runs]
 
 
-def aligned_pieces(X: Any, sides: dict[str, Any]) -> list[list[Any]]:
-    """For each piece of X: it and the same rows of all `sides`, as delayed values."""
+def split(*values: Any) -> list[list[Any]]:
+    """The delayed pieces of each value; none for one that is not lazy."""
+    return [_pieces(each) if is_lazy(each) else [] for each in values]
+
+
+def aligned_pieces(
+    X: Any, sides: dict[str, Any], held: list[list[Any]] | None = None
+) -> list[list[Any]]:
+    """For each piece of X: it and the same rows of all `sides`, as delayed values.
+
+    `held` stands in for what `split` gives.
+    """
     if X.ndim != 2:
         raise ValueError(f"X must have 2 dimensions, not {X.ndim}.")
-    pieces = _pieces(X)
+    pieces, *others = held or split(X, *sides.values())
     lengths = _lengths(X, pieces) if sides else []
-    columns = [pieces, *(_aligned(name, side, lengths) for name, side in sides.items())]
+    columns = [
+        pieces,
+        *(_aligned(*side, own, lengths) for side, own in zip(sides.items(), others, strict=True)),
+    ]
     return [list(piece) for piece in zip(*columns, strict=True)]
 
 

@@ -13,12 +13,10 @@ from .._input.table import stacked
 from .._input.targets import target_matrix
 from .._input.weights import checked_weights
 from .census import Census
-from .cluster import Distributed
-from .dataset import Dataset, InMemory
-from .lazy import LocalPartitions, current_client, is_lazy
-from .stream import Stream, Streamed, batches
-
-BATCH_BYTES = 1 << 24
+from .cluster import ClusterDataset
+from .dataset import Dataset, MemoryDataset
+from .lazy import LocalPartitions, computed, current_client, is_lazy
+from .stream import BATCH_BYTES, Stream, StreamDataset, batches
 
 
 class _Slices(Stream):
@@ -37,11 +35,6 @@ def as_stream(X: Any) -> Stream | None:
     if isinstance(X, np.memmap) and X.ndim == 2 and X.nbytes > BATCH_BYTES:
         return None if X.dtype in KERNEL_DTYPES and X.flags.aligned else _Slices(X)
     return X if isinstance(X, Stream) else None
-
-
-def computed(*values: Any) -> list[Any]:
-    """With Dask collections brought into memory."""
-    return [each.compute() if is_lazy(each) else each for each in values]
 
 
 def labels_of(source: Any, sample_weight: Any) -> tuple[Any, Any]:
@@ -63,22 +56,17 @@ def labels_of(source: Any, sample_weight: Any) -> tuple[Any, Any]:
 
 def open_dataset(batch: Batch, reading: Reading, threads: int) -> Dataset:
     """`batch` holds the arguments of the call. This looks at every label, weight and level once."""
-    X, *others = batch[: Batch._fields.index("place")]
-    sides: dict[str, Any] = {
-        name: side
-        for name, side in zip(Batch._fields[1:], others, strict=False)
-        if side is not None
-    }
+    X, sides = batch.X, batch.sides()
     if is_lazy(X):
         if batch.y is None:
             raise ValueError("A Dask collection requires y to be passed, but the target y is None.")
         if client := current_client():
-            return Distributed(client, X, sides, reading, threads)
-        return Streamed.open(partial(batches, LocalPartitions(X, sides)), reading)
+            return ClusterDataset(client, X, sides, reading, threads)
+        return StreamDataset.open(partial(batches, LocalPartitions(X, sides)), reading)
     sides = dict(zip(sides, computed(*sides.values()), strict=True))
     if stream := as_stream(X):
-        return Streamed.open(partial(batches, stream, **sides), reading)
+        return StreamDataset.open(partial(batches, stream, **sides), reading)
     whole = Chunk.of(Batch(X, **sides), reading)
     census = Census.of(whole, reading.ignored)
     census.check()
-    return InMemory(whole, census)
+    return MemoryDataset(whole, census)

@@ -4,11 +4,12 @@ import glob
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from .._input.chunk import Batch, located
-from .opening import BATCH_BYTES
+from .stream import BATCH_BYTES
 
 _BUFFER_BYTES = 1 << 16  # for each column; without a buffer, a whole row group is read at once
 _LEAST_ROWS, _MOST_ROWS = 256, 1 << 18
@@ -33,7 +34,14 @@ def _files(path: str) -> dict[str, dict[str, Any]]:
     where: str | list[str] = os.path.expanduser(path)
     if not os.path.exists(path := str(where)):
         matches = [Path(match) for match in sorted(glob.glob(path, recursive=True))]
-        where = [str(each) for each in matches if each.is_file() and not each.name.startswith("_")]
+        matches += [inner for each in matches if each.is_dir() for inner in sorted(each.rglob("*"))]
+        fixed = len(list(takewhile(lambda part: glob.escape(part) == part, Path(path).parts)))
+        where = [
+            str(each)
+            for each in dict.fromkeys(matches)
+            if each.is_file()
+            and not any(part.startswith(("_", ".")) for part in each.parts[fixed:])
+        ]
     with _reading(path):
         found = dataset.dataset(where, format="parquet", partitioning="hive") if where else None
     if not (found and found.files):
@@ -78,7 +86,9 @@ def read_parquet(
     reserved = [name for names in sides.values() for name in _listed(names)]
     if leaked := [name for name in _listed(columns) if name in _listed(sides["y"])]:
         raise ValueError(f"The target {leaked} cannot be among the columns too.")
-    sides = {field: names for field, names in sides.items() if names is not None and labelled}
+    sides = {
+        field: names for field, names in sides.items() if names and (labelled or field == "offset")
+    }
     files, features = _files(path), _listed(columns)
     for number, (name, keys) in enumerate(files.items()):  # all at once, so that errors come early
         with _open(name) as file:
@@ -113,9 +123,17 @@ def _read_file(
         noted = (schema.pandas_metadata or {}).get("columns", [])
         categorical = {each["field_name"] for each in noted if each["pandas_type"] == "categorical"}
         categorical |= keys.keys() - stored
+        # The dictionary of a polars Categorical is in no order that means anything.
+        unordered = {
+            each.name
+            for each in schema
+            if any(b"_PL_CATEGORICAL" in key for key in each.metadata or ())
+        }
+        categorical |= unordered
         for batch in file.iter_batches(rows, columns=[each for each in needed if each in stored]):
             held = dict(zip(batch.schema.names, batch.columns, strict=True))
             held |= {key: pyarrow.repeat(keys[key], len(batch)) for key in keys.keys() - stored}
+            held |= {each: held[each].dictionary_decode() for each in unordered & held.keys()}
             X = {
                 each: _as_category(held[each]) if each in categorical else held[each]
                 for each in features

@@ -17,8 +17,10 @@ from .._input.chunk import Batch, Chunk, Reading, located, row_count
 from .._input.features import block_of
 from .._input.table import LARGEST_VALUE
 from .census import Census
-from .dataset import Dataset, InMemory, Prepare
+from .dataset import Dataset, MemoryDataset, Prepare
 from .reservoir import Reservoir
+
+BATCH_BYTES = 1 << 24  # of the batches that we cut ourselves
 
 
 class Stream(ABC):
@@ -27,6 +29,10 @@ class Stream(ABC):
     @abstractmethod
     def _batches(self, labelled: bool) -> Iterator[Batch]:
         """One read. Unless `labelled`, only X is needed."""
+
+    def _for_model(self, columns: list[Any] | None) -> "Stream":
+        """The stream to predict from, for a model with those columns."""
+        return self
 
 
 def batches(stream: Stream, labelled: bool = True, **sides: Any) -> Iterator[Batch]:
@@ -68,7 +74,12 @@ def _checksum(chunk: Chunk) -> int:
     return total
 
 
-class Streamed(Dataset):
+class StreamDataset(Dataset):
+    """Made by `open`, whose read gives the census and the sample."""
+
+    _sample: Chunk
+    _checksummed = False
+
     def __init__(self, read: Callable[[], Iterator[Batch]], reading: Reading) -> None:
         self._read, self._reading = read, reading
         self._stamps: list[tuple[Any, str]] = []
@@ -95,11 +106,9 @@ class Streamed(Dataset):
         data._sample = reservoir.drain(data.census.classes)
         if not reservoir.is_complete:
             return data
-        if isinstance(data._stamps[0][0], int):
+        if data._checksummed:
             data.check_values()  # so that a source that cannot be read twice fails at any size
-        return InMemory(data._sample, data.census, in_pieces=True)
-
-    _sample: Chunk
+        return MemoryDataset(data._sample, data.census, in_pieces=True)
 
     def _stamped(self, batch: Batch) -> tuple[Chunk, Any]:
         chunk = Chunk.of(batch, self._reading)
@@ -112,6 +121,7 @@ class Streamed(Dataset):
             targets=replace(chunk.targets, indicator=_copy(chunk.targets.indicator)),
             weights=_copy(chunk.weights),
         )
+        self._checksummed = True
         return chunk, _checksum(chunk)
 
     def _chunks(self) -> Iterator[Chunk]:
@@ -122,7 +132,8 @@ class Streamed(Dataset):
                 raise ValueError(
                     f"The data changed between two reads: {first[1] if first else item[0].place} "
                     f"{what}. Each read must give the same rows in the same batches, so do not "
-                    "shuffle, sample or write to the data during a fit, and order a query's rows."
+                    "shuffle, sample or write to the data during a fit, order a query's rows, and "
+                    "persist a Dask dataframe after a merge or a shuffle."
                 )
             yield self._typed(item[0])
 

@@ -61,7 +61,7 @@ def _plain(level: Any) -> Any:
     level = level.item() if isinstance(level, np.number | np.bool_ | np.str_) else level
     if level is None or type(level) in (int, bool, float, str):
         return level if level == level else None
-    return str(level)
+    return str(level).removesuffix(" 00:00:00")  # a day, as a date or as a time
 
 
 def _from_pandas(column: Any) -> tuple[list[Any], Array, Kind]:

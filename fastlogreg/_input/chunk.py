@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._kernels.arrays import Array
+from .offsets import checked_offset
 from .table import Table
 from .targets import Targets
 from .weights import checked_weights
@@ -17,8 +18,14 @@ class Batch(NamedTuple):
     X: Any
     y: Any = None
     weight: Any = None
+    offset: Any = None
     place: str = ""  # for messages; empty if these are all the rows
     stamp: Any = None  # changes whenever the rows do; None if only a checksum can tell
+
+    def sides(self) -> dict[str, Any]:
+        """What was given beside X, by its field."""
+        given = {"y": self.y, "weight": self.weight, "offset": self.offset}
+        return {name: side for name, side in given.items() if side is not None}
 
 
 class Reading(NamedTuple):
@@ -52,6 +59,7 @@ class Chunk:
     table: Table
     targets: Targets
     weights: Array | None  # None for 1; may be the caller's array
+    offset: Array | None = None  # see `checked_offset`
     place: str = ""
 
     @classmethod
@@ -59,7 +67,11 @@ class Chunk:
         with located(batch.place):
             table = Table.of(batch.X, reading.categorical)
             targets = Targets.of(batch.y, table.rows, reading.multilabel, reading.classes)
-            return cls(table, targets, checked_weights(batch.weight, table.rows), batch.place)
+            weights, offset = (
+                checked_weights(batch.weight, table.rows),
+                checked_offset(batch.offset, table.rows),
+            )
+            return cls(table, targets, weights, offset, batch.place)
 
     @property
     def rows(self) -> int:
@@ -69,25 +81,36 @@ class Chunk:
         return np.ones(self.rows) if self.weights is None else self.weights
 
     def arrays(self) -> list[Array]:
-        own = [array for array in (self.weights,) if array is not None]
+        own = [array for array in (self.weights, self.offset) if array is not None]
         return self.table.arrays() + self.targets.arrays() + own
 
     def __sizeof__(self) -> int:  # by which Dask decides what to move
         return sum(array.nbytes for array in self.arrays())
 
     def take(self, rows: Array) -> Self:
-        weights = None if self.weights is None else self.weights[rows]
+        weights, offset = (
+            each[rows] if each is not None and each.ndim else each
+            for each in (self.weights, self.offset)
+        )
         return replace(
-            self, table=self.table.take(rows), targets=self.targets.take(rows), weights=weights
+            self,
+            table=self.table.take(rows),
+            targets=self.targets.take(rows),
+            weights=weights,
+            offset=offset,
         )
 
     @classmethod
     def joined(cls, chunks: Sequence["Chunk"], classes: Array) -> Self:
         weighted = any(chunk.weights is not None for chunk in chunks)
+        offsets = [
+            chunk.offset for chunk in chunks if chunk.offset is not None and chunk.offset.ndim
+        ]
         return cls(
             Table.joined([chunk.table for chunk in chunks]),
             Targets.joined([chunk.targets.among(classes) for chunk in chunks]),
             np.concatenate([chunk.row_weights() for chunk in chunks]) if weighted else None,
+            np.concatenate(offsets) if offsets else chunks[0].offset,
         )
 
     def check_values(self) -> None:

@@ -25,7 +25,10 @@ def as_matrix(X: Any) -> Any:
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan) if np.ma.is_masked(X) else X.data
     if isinstance(X, np.ndarray) and X.dtype == object and (pandas := nw.dependencies.get_pandas()):
-        X = np.where(pandas.isna(X), np.nan, X).astype(np.float64)  # `to_numpy` leaves pandas.NA
+        try:
+            X = np.where(pandas.isna(X), np.nan, X).astype(np.float64)  # for pandas.NA
+        except ValueError as error:
+            raise ValueError(f"{error}. To fit text as categories, pass a dataframe.") from None
     if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype in KERNEL_DTYPES):
         X = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
         if X.dtype.kind in "mM":

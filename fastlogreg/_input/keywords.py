@@ -32,6 +32,12 @@ Rules = dict[str, tuple[Callable[[Any], bool], str]]
 
 _RULES: Rules = {
     "C": (lambda v: _is_number(v) and v > 0, "a positive number, or numpy.inf for no penalty"),
+    "l1_ratio": (lambda v: _is_number(v) and 0 <= v <= 1, "a number from 0 to 1"),
+    "bounds": (
+        lambda v: v is None or (isinstance(v, tuple | list) and len(v) == 2),
+        "None or a pair (lower, upper)",
+    ),
+    "rule": (lambda v: isinstance(v, str) and v in ("best", "one_se"), "'best' or 'one_se'"),
     "fit_intercept": (_is_flag, "True or False"),
     "class_weight": (
         lambda v: v is None or isinstance(v, Mapping) or (isinstance(v, str) and v == "balanced"),
@@ -77,13 +83,23 @@ _DESCENT_RULES: Rules = {
 
 
 def check_keywords(estimator: Any, rules: Rules = _RULES) -> None:
+    """Those of the `rules` that the estimator has."""
+    settings = vars(estimator)
     for name, (accepts, expected) in rules.items():
-        value = getattr(estimator, name)
-        if not accepts(value):
+        if name in settings and not accepts(value := settings[name]):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be {expected}. "
                 f"Got {value!r} instead."
             )
+
+
+def checked_values(values: Any, name: str, each: str) -> list[float]:
+    """The distinct values, rising, of a sequence of settings for the keyword `each`."""
+    accepts, expected = _RULES[each]
+    listed = np.atleast_1d(np.asarray(values, object)).tolist()
+    if not (listed and all(map(accepts, listed))):
+        raise ValueError(f"Each of {name} must be {expected}. Got {values!r:.200} instead.")
+    return sorted(set(map(float, listed)))
 
 
 def check_threshold(threshold: Any, applies: bool) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.memory import spans
+from .._data.threads import one_blas_thread
 from .._kernels.arrays import Array
 from .._objective.objective import NotFiniteError
 from .categories import Category, Kind
@@ -101,8 +102,10 @@ class Table:
 
     def check_values(self) -> None:
         """Name the first entry that is not finite, or else the first that is too large."""
+        if not self.numbers.shape[1]:
+            return
         block = block_of(self.numbers, intercept=False)
-        for limit in (float(np.finfo(float).max), LARGEST_VALUE) * bool(self.numbers.shape[1]):
+        for limit in (float(np.finfo(float).max), LARGEST_VALUE):
             for start, stop in spans(block, 1, 1):
                 if found := block.span(start, stop).first_beyond(limit):
                     row, column, value = found
@@ -153,3 +156,10 @@ def explaining_values(holder: Any) -> Iterator[None]:
         pass
     holder.check_values()
     raise ValueError(_HUGE_COEFFICIENTS)
+
+
+@contextmanager
+def computing(holder: Any) -> Iterator[None]:
+    """What every fit runs under. Its own checks find what is not finite."""
+    with one_blas_thread(), explaining_values(holder), np.errstate(all="ignore"):
+        yield

@@ -65,6 +65,8 @@ def _encoded(value: Any, arrays: list[Any]) -> Any:
     if isinstance(value, np.random.RandomState):
         return tagged("random_state", value.get_state(legacy=False))
     if pandas := sys.modules.get("pandas"):
+        if isinstance(value, pandas.Series):
+            return tagged("series", [value.to_numpy(), value.index.tolist()])
         if isinstance(value, pandas.Interval):
             return tagged("interval", [value.left, value.right, value.closed])
         if isinstance(value, pandas.Timestamp):
@@ -97,13 +99,13 @@ def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
             return np.random.Generator(bits)
         (legacy := np.random.RandomState(bits)).set_state(inner)
         return legacy
-    if kind in ("interval", "timestamp", "period"):
+    if kind in ("series", "interval", "timestamp", "period"):
         import pandas
 
         if kind == "timestamp":
             moment = pandas.Timestamp(inner[0])
             return moment.tz_localize("UTC").tz_convert(inner[1]) if inner[1] else moment
-        return (pandas.Interval if kind == "interval" else pandas.Period)(*inner)
+        return getattr(pandas, kind.title())(*inner)
     return (_TEXTUAL | {"tuple": tuple, "dict": dict})[kind](inner)
 
 

@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.threads import thread_count
-from .._datasets.lazy import is_lazy, lazy_rows
-from .._datasets.opening import as_stream, computed, labels_of
+from .._datasets.lazy import computed, is_lazy, lazy_rows
+from .._datasets.opening import as_stream, labels_of
 from .._datasets.stream import batches
 from .._evaluation.accuracy import accuracy
 from .._input.chunk import Batch, located
@@ -22,6 +22,7 @@ from .._input.design import stack_coefficients
 from .._input.frames import as_frame
 from .._input.keywords import check_threshold
 from .._input.layout import Layout, Levels
+from .._input.offsets import checked_offset, offset_columns, require_offset_columns
 from .._input.table import Table, explaining_values
 from .._kernels.arrays import Array
 from .._kernels.links import LOG_PROBABILITIES, PROBABILITIES
@@ -47,6 +48,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = self.multi_class == "ovr"
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,9 +109,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             write = write if by_threshold else scoring.write_best_class
             return _Output(write, (), np.intp, np.asarray(self.classes_))
         kind = PROBABILITIES if method == "predict_proba" else LOG_PROBABILITIES
-        if strategy in ("ovr", "multilabel"):
-            return _Output(scoring.separate_link(kind, normalised=strategy == "ovr"), classes)
-        return _Output(scoring.link(kind, binary=strategy == "binary"), classes)
+        return _Output(scoring.strategy_link(kind, strategy), classes)
 
     def _table(self, batch: Batch, layout: Layout) -> Table:
         if not layout.levels or as_frame(batch.X) is not None:  # else the next line refuses
@@ -123,6 +123,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         output, layout = self._output(method), self._layout()
         with located(batch.place):
             table = self._table(batch, layout)
+            offset = self._checked_offset(batch.offset, table.rows)
             if found := layout.unseen(table):
                 self._refuse_unseen(found, layout)
                 _warn_of(found) if unseen is None else unseen.update(found)
@@ -131,8 +132,22 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             out: Array = np.empty((table.rows, *output.shape), output.dtype)
             by_row = out.reshape(table.rows, -1)
             with explaining_values(table):
-                scoring.score_rows(block, stacked, output.write, by_row, thread_count(self.n_jobs))
+                scoring.score_rows(
+                    block, stacked, output.write, by_row, thread_count(self.n_jobs), offset
+                )
         return out if output.labels is None else output.labels[out]
+
+    def _checked_offset(self, offset: Any, rows: int) -> Array | None:
+        if offset is None:
+            if getattr(self, "_has_offset", False):
+                raise ValueError(
+                    "The model was fitted with an offset, so predicting needs one too. Pass "
+                    "offset=0 to predict without it."
+                )
+            return None
+        checked = checked_offset(offset, rows)
+        require_offset_columns(offset_columns(checked), len(self._checked_coef()))
+        return checked
 
     def _refuse_unseen(self, unseen: Unseen, layout: Layout) -> None:
         if layout.has_references:
@@ -145,42 +160,47 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f'{_described(unseen)} unknown_levels="warn" would give them no effect.'
             )
 
-    def _apply(self, method: str, X: Any) -> Any:
+    def _apply(self, method: str, X: Any, offset: Any) -> Any:
         if is_lazy(X):
             output, frozen = self._output(method), copy.deepcopy(self)
             frozen.n_jobs = 1  # Dask has a thread for each piece
             if not hasattr(X, "chunks"):
                 check_column_order(self, X._meta)
-            if X.ndim == 2 and X.shape[1] == X.shape[1]:
+            if X.ndim == 2 and not np.isnan(X.shape[1]):
                 self._check_count(X.shape[1], self._layout())
             dtype = output.dtype if output.labels is None else output.labels.dtype
-            return lazy_rows(partial(frozen._apply_to_batch, method), X, {}, output.shape, dtype)
+            if offset is None:
+                self._checked_offset(None, 0)
+            sides = {} if offset is None else {"offset": offset}
+            return lazy_rows(partial(frozen._apply_to_batch, method), X, sides, output.shape, dtype)
         if (stream := as_stream(X)) is None:
-            return self._apply_to_batch(method, Batch(X))
+            return self._apply_to_batch(method, Batch(X, offset=offset))
         unseen: Unseen = Counter()
-        read = batches(stream, labelled=False)
+        read = batches(stream._for_model(fitted_labels(self)), labelled=False, offset=offset)
         results = [self._apply_to_batch(method, batch, unseen) for batch in read]
         if unseen:
             _warn_of(unseen, depth=4)
         return np.concatenate(results)
 
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any, offset: Any = None) -> Any:
         """The scores: shape (n_samples,) for two classes, else (n_samples, n_classes)."""
-        return self._apply("decision_function", X)
+        return self._apply("decision_function", X, offset)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, offset: Any = None) -> Any:
         """The label of each row, or for a multilabel model a matrix of 0 and 1."""
-        return self._apply("predict", X)
+        return self._apply("predict", X, offset)
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, offset: Any = None) -> Any:
         """The probabilities of `classes_`. Each row sums to 1, except for a multilabel model."""
-        return self._apply("predict_proba", X)
+        return self._apply("predict_proba", X, offset)
 
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Any:
         """The logarithms of the probabilities, finite even where those round to 0."""
-        return self._apply("predict_log_proba", X)
+        return self._apply("predict_log_proba", X, offset)
 
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, offset: Any = None
+    ) -> float:
         """The accuracy, for any `y` that `fit` takes.
 
         A multilabel row counts only if all its labels are right. A row of probabilities counts
@@ -188,7 +208,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         if y is None:
             y, sample_weight = labels_of(X, sample_weight)
-        y, predicted, sample_weight = computed(y, self.predict(X), sample_weight)
+        y, predicted, sample_weight = computed(y, self.predict(X, offset), sample_weight)
         return accuracy(y, predicted, len(self.classes_), sample_weight)
 
 

@@ -29,7 +29,7 @@ def _greatest_curvature(objective: Objective) -> float:
 def column_scales(objective: Objective, moments: Array) -> Array:
     """1 over the most curvature that each column can have, given its mean square."""
     curvature = _greatest_curvature(objective) * moments
-    curvature[:-1] += objective.penalty
+    curvature[:-1] += objective.ridge
     return np.asarray(1 / np.where(curvature > NO_CURVATURE, curvature, np.inf))
 
 
@@ -58,7 +58,7 @@ def safe_rate(objective: Objective, scales: Array, size: int, rng: np.random.Gen
     return 1 / max(_greatest_curvature(objective) * (top + outlier), 1.0)
 
 
-class Batches:
+class MiniBatches:
     """Steps on shuffled batches of `size` rows, each column's step times its entry in `scales`."""
 
     def __init__(self, objective: Objective, size: int, scales: Array, momentum: float) -> None:
@@ -66,8 +66,8 @@ class Batches:
         assert self._source.whole is not None
         self._whole, rows = self._source.whole, self._source.rows
         self._scales = np.repeat(scales, objective.outputs, axis=1)
-        self._decays = self._scales * objective.penalty
-        self._decays[-1] = 0
+        self._decays = np.zeros_like(self._scales)
+        self._decays[:-1] = self._scales[:-1] * objective.ridge
         batch_work = self._source.pass_work * size / rows
         self._batches = max(int(_CHUNK_WORK / batch_work), 1)
         # Where a batch touches few columns, updating all would take most of the time. The pass

@@ -41,6 +41,10 @@ class Curvature(ABC):
     def solve(self, gradient: Array) -> Array:
         """P^-1 gradient, in a new array. For softmax it sums to zero over the classes."""
 
+    def for_penalty(self, objective: Objective) -> "Curvature | None":
+        """For the same rows under the penalty of `objective`, if that needs no pass."""
+        return None
+
     def bound(self, gradient: Array) -> float:
         """An upper bound on g' H^-1 g that holds however correlated the columns are, if known."""
         return np.inf
@@ -79,7 +83,7 @@ def class_masses(curvature: Array, weights: Array, softmax: bool) -> Array:
     return masses
 
 
-def add_penalty(matrices: Array, penalty: float) -> None:
+def add_penalty(matrices: Array, ridge: float | Array) -> None:
     """Add to the diagonal of each matrix, except at the intercept."""
     features = np.arange(matrices.shape[-1] - 1)
-    matrices[..., features, features] += penalty
+    matrices[..., features, features] += np.ravel(ridge)

@@ -1,5 +1,7 @@
 """The cheapest curvature, and the only one for very many columns."""
 
+import copy
+
 import numpy as np
 
 from .._data.source import Part
@@ -32,7 +34,11 @@ class Diagonal(Curvature):
         if not np.isfinite(sums.sum()):
             raise NotFiniteError
         first, second = sums[: columns - 1], sums[columns:-1]
-        self._penalty, self._softmax = objective.penalty, objective.is_softmax
+        # Kinks tell apart the shifts over classes that no probability does.
+        self._penalty, self._softmax = (
+            objective.least_ridge,
+            objective.is_softmax and objective.is_smooth,
+        )
         # An intercept of infinite curvature stays at 0 and centres nothing.
         self._mass = np.maximum(sums[columns - 1], NO_CURVATURE if objective.intercept else np.inf)
         means = first / self._mass
@@ -40,8 +46,10 @@ class Diagonal(Curvature):
         second *= 1 + 1e-13  # so that rounding leaves no variance below zero
         second -= first
         self._largest = float(second.max())
-        self._flat = np.nonzero(second[: 0 if objective.penalty else None] < NO_CURVATURE)
-        second += objective.penalty or NO_CURVATURE
+        second += objective.ridge
+        self._flat = np.nonzero(second[: 0 if objective.least_ridge else None] < NO_CURVATURE)
+        if not objective.least_ridge:
+            second += NO_CURVATURE
         self._means, self._inverse = means.ravel(), np.reciprocal(second).ravel()
 
     @staticmethod
@@ -53,11 +61,18 @@ class Diagonal(Curvature):
         return 2.5 * objective.pass_work
 
     def final_doubt(self, objective: Objective, coef: Array) -> float:
-        return 1e6  # it sees no correlation at all
+        # It sees no correlation at all. But kinks end every direction that this could hide.
+        return 1e2 if objective.has_optimum and not objective.is_smooth else 1e6
 
     def is_blind(self, objective: Objective) -> bool:
         """A few rows that dwarf the rest tie columns or classes together, which it cannot see."""
         return self._largest > _DWARFING and self._largest > _DWARFING * typical_norm(objective)
+
+    def damped(self, damping: Array) -> "Diagonal":
+        """With `damping`, shaped like the coefficients, added to the features' curvature."""
+        damped = copy.copy(self)
+        damped._inverse = 1 / (1 / self._inverse + damping[:-1].ravel())
+        return damped
 
     def solve(self, gradient: Array) -> Array:
         return self.solve_and_bound(gradient)[0]

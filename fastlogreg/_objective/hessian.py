@@ -16,6 +16,8 @@ from .curvature import Curvature, add_penalty, class_masses
 from .grams import Sampling, gram_work, grams
 from .objective import Objective, centre_classes
 
+_KEPT_ENTRIES = 1 << 20
+
 
 class ClassBlocks(Curvature):
     """Each class's own block of the Hessian."""
@@ -27,7 +29,7 @@ class ClassBlocks(Curvature):
             return ((mass, 1.0) for mass in class_masses(table, weights, objective.is_softmax))
 
         matrices = grams(objective, coef, masses, objective.outputs, sampling)
-        add_penalty(matrices, objective.penalty)
+        add_penalty(matrices, objective.ridge)
         self._cholesky = Cholesky(matrices, objective.source.threads)
         self._note_pivots(self._cholesky, objective.outputs)
         self._flat = np.nonzero(self._cholesky.flat.T)
@@ -46,7 +48,7 @@ class ClassBlocks(Curvature):
         return centre_classes(np.ascontiguousarray(self._cholesky.solve(gradient.T).T))
 
 
-def _pair_masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
+def pair_masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
     """w p_k p_l for each pair. A class's pairs share one sample, by their part in its curvature."""
     weighted = table * weights
     if len(table) == 1:
@@ -60,14 +62,14 @@ def _pair_masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
         yield weighted[first] * table[second], shares[first][second]
 
 
-def _pair_count(outputs: int) -> int:
+def pair_count(outputs: int) -> int:
     return max(outputs * (outputs - 1) // 2, 1)
 
 
 def loss_hessian(objective: Objective, coef: Array, sampling: Sampling, order: Array) -> Array:
     """The loss's Hessian for the outputs in `order`: outputs by columns by outputs by columns."""
     columns, outputs = objective.shape
-    pairs = grams(objective, coef, _pair_masses, _pair_count(outputs), sampling)
+    pairs = grams(objective, coef, pair_masses, pair_count(outputs), sampling)
     if outputs == 1:
         return pairs[:, :, None, :]
     place = {output: index for index, output in enumerate(order.tolist())}
@@ -87,14 +89,25 @@ class Full(Curvature):
     caution = 2.0
 
     def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
-        columns, outputs = objective.shape
+        outputs = objective.outputs
         self._free = np.arange(outputs)
         if outputs > 1:
             self._free = self._free[self._free != objective.class_shares.argmax()]
         hessian = loss_hessian(objective, coef, sampling, self._free)
+        self._loss_hessian = hessian.copy() if hessian.size <= _KEPT_ENTRIES else None
+        self._factor(hessian, objective)
+
+    def for_penalty(self, objective: Objective) -> Curvature | None:
+        if self._loss_hessian is None or not objective.is_smooth:
+            return None
+        self._factor(self._loss_hessian.copy(), objective)
+        return self
+
+    def _factor(self, hessian: Array, objective: Objective) -> None:
+        columns, outputs = objective.shape
         count, features = len(self._free), np.arange(columns - 1)
         coupling = np.eye(count) - (1 / outputs if outputs > 1 else 0)
-        hessian[:, features, :, features] += objective.penalty * coupling
+        hessian[:, features, :, features] += np.reshape(objective.ridge, (-1, 1, 1)) * coupling
         self._cholesky = Cholesky(hessian.reshape(1, count * columns, count * columns), 1)
         self._note_pivots(self._cholesky, count)
         flat_outputs, flat_columns = np.nonzero(self._cholesky.flat.reshape(count, columns))
@@ -108,7 +121,7 @@ class Full(Curvature):
     def work(objective: Objective, sampling: Sampling) -> float:
         outputs = objective.outputs
         free = max(outputs - 1, 1)
-        gram = gram_work(objective, _pair_count(outputs), 1.2 * free, sampling)
+        gram = gram_work(objective, pair_count(outputs), 1.2 * free, sampling)
         return gram + factor_work(free * objective.columns)
 
     def final_doubt(self, objective: Objective, coef: Array) -> float:

@@ -34,7 +34,7 @@ class Kronecker(Curvature):
         laplacian = np.diag(pairs.sum(axis=1)) - pairs
         matrix = grams(objective, coef, masses, 1, sampling) / (classes - 1)
         self._unused = np.flatnonzero(matrix[0].diagonal() == 0)
-        add_penalty(matrix, objective.penalty)
+        add_penalty(matrix, objective.ridge)
         cholesky = Cholesky(matrix, 1)
         self._note_pivots(cholesky, 1)
         self._flat = np.nonzero(cholesky.flat[0])
@@ -42,7 +42,7 @@ class Kronecker(Curvature):
         def decompose(_: int) -> None:
             # In this basis the matrix is I, and the penalty's share of it is diagonal too.
             whiten = solve_triangular(cholesky.factors[0], np.eye(objective.columns), lower=True)
-            root = whiten[:, :-1] * np.sqrt(objective.penalty)
+            root = whiten[:, :-1] * np.sqrt(np.ravel(objective.ridge))
             share, rotation = np.linalg.eigh(root @ root.T)
             strength, self._class_basis = np.linalg.eigh(laplacian)
             strength = np.maximum(

@@ -1,4 +1,4 @@
-"""f(W, b) = sum_i w_i loss_i + penalty / 2 |W|^2, for weights w that sum to 1.
+"""f(W, b) = sum_i w_i loss_i + penalty / 2 sum_j factor_j |W_j|^2, for weights w that sum to 1.
 
 Coefficients are one array, columns by outputs, whose last row is the intercept. A binary model
 has one output.
@@ -34,6 +34,7 @@ class Point:
     gradient: Array
     single: bool  # whether it was computed with float32 products
     values: Array | None = None  # of each model, if the objective has several
+    smooth: "Point | None" = None  # without the L1 penalty and bounds, if it has those
 
     @property
     def is_finite(self) -> bool:
@@ -49,6 +50,9 @@ class Objective:
     class_shares: Array  # of the total weight
     single: bool = False  # whether passes multiply in float32
     work: float = 0.0  # spent so far; see `_data/cost.py`
+    factors: Array | None = None  # of the penalty: features by 1
+    mean_offset: Array | None = None  # of each output, roughly; None if there is no offset
+    is_smooth = True
     coupled = True  # whether several outputs are the classes of one softmax
 
     def __post_init__(self) -> None:
@@ -56,6 +60,13 @@ class Objective:
         self._remembered: Array | None = None  # the coefficients of the parts' curvature
         self._remembers = False
         self.leverage_scales: Array | None = None  # see `grams.py`
+        self.ridge = self.penalty if self.factors is None else self.penalty * self.factors
+        self.least_ridge = self.penalty if self.factors is None else float(np.min(self.ridge))
+
+    @property
+    def has_optimum(self) -> bool:
+        """Whether it is sure to have one, however the classes lie."""
+        return self.least_ridge > 0
 
     @property
     def pass_work(self) -> float:
@@ -81,7 +92,7 @@ class Objective:
     @property
     def tolerates_single(self) -> bool:
         """Whether the penalty outweighs all that float32 rounds to zero."""
-        return self.penalty > _SINGLE_PENALTY
+        return bool(self.least_ridge > _SINGLE_PENALTY)
 
     def use_single_if_it_pays(self) -> None:
         """Multiply in float32, if that speeds up passes by enough to repay compiling for it."""
@@ -97,12 +108,14 @@ class Objective:
         return self.evaluate(point.coef) if point.single else point
 
     def null_model(self) -> tuple[Array, float]:
-        """The best coefficients that ignore X, and their objective."""
+        """The best coefficients that ignore X, and their objective. Under an offset, a guess."""
         coef, shares = np.zeros(self.shape), self.class_shares
         if not self.intercept:
             return coef, float(np.log(len(shares)))
         logs = np.log(shares)
         coef[-1] = logs[1] - logs[0] if self.outputs == 1 else logs - logs.mean()
+        if self.mean_offset is not None:
+            coef[-1] -= self.mean_offset
         return coef, -float(shares @ logs)
 
     def evaluate(self, coef: Array) -> Point:
@@ -125,13 +138,30 @@ class Objective:
 
         return self._point(coef, NO_MATRIX, self.source.map(losses, self.source.pass_work))
 
+    def unpenalised(self, point: Point) -> Point:
+        """That of the loss alone."""
+        return self._add_ridge(point, -1)
+
+    def penalised(self, loss: Point) -> Point:
+        """The reverse, for another penalty on the same rows. It takes no pass."""
+        return self._add_ridge(loss, 1)
+
+    def _add_ridge(self, point: Point, sign: float) -> Point:
+        pull = np.zeros(self.shape)
+        pull[:-1] = sign * self.ridge * point.coef[:-1]
+        value = point.value + float(np.vdot(pull, point.coef)) / 2
+        return replace(point, value=value, gradient=point.gradient + pull)
+
     def _models(self) -> Array:
         """A new array for that field of a `Loss`."""
         return NO_MATRIX
 
     def _point(self, coef: Array, gradient: Array, losses: list[Any]) -> Point:
-        ridge = self.penalty / 2 * np.vdot(coef[:-1], coef[:-1]) if self.penalty else 0.0
+        ridge = self.penalty / 2 * np.vdot(self._factored(coef), coef[:-1]) if self.penalty else 0.0
         return Point(coef, float(sum(losses) + ridge), gradient, self._rounds)
+
+    def _factored(self, coef: Array) -> Array:
+        return coef[:-1] if self.factors is None else (coef[:-1] * self.factors).astype(coef.dtype)
 
     @property
     def _rounds(self) -> bool:
@@ -149,7 +179,7 @@ class Objective:
     def _pass(self, add: Callable[[Part, Array], Any], coef: Array) -> tuple[Array, list[Any]]:
         self.work += self.pass_work
         total, values = self.source.sum(add, self.shape, self.source.pass_work, coef.dtype)
-        add_multiple(total[:-1], self.penalty, coef[:-1])
+        add_multiple(total[:-1], self.penalty, self._factored(coef))
         return total, values
 
     def curvature(self, coef: Array) -> Callable[[Part], Array]:
@@ -203,14 +233,24 @@ class Objective:
 
     def mean_squares(self) -> Array:
         """Of each column, under the weights: columns by 1."""
+        return self._means(squared=True)
 
+    def variances(self) -> Array:
+        """Of each feature; without an intercept, about 0."""
+        squares = self.mean_squares()[:-1, 0]
+        variances = squares - self._means(squared=False)[:-1, 0] ** 2 * self.intercept
+        return np.where(variances > 1e-12 * squares, variances, 0)
+
+    def _means(self, squared: bool) -> Array:
         def add(part: Part, out: Array) -> None:
-            part.block.squared().add_transposed(part.weights[None], out)
+            (part.block.squared() if squared else part.block).add_transposed(
+                part.weights[None], out
+            )
 
-        squares = self.source.sum(add, (self.columns, 1), self.source.pass_work)[0]
-        if not np.isfinite(squares).all():
+        means = self.source.sum(add, (self.columns, 1), self.source.pass_work)[0]
+        if not np.isfinite(means).all():
             raise NotFiniteError
-        return squares
+        return means
 
     def sample(self, seed: int) -> "Objective":
         """An estimate of the objective from a sample of rows, half spread evenly by class."""

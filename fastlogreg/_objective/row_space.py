@@ -26,6 +26,7 @@ def row_space_work(objective: Objective) -> float:
     source = objective.source
     if (
         not (source.whole and isinstance(source.whole.block, DenseBlock))
+        or not (objective.is_smooth and objective.factors is None)
         or source.rows**2 > MAX_ENTRIES
     ):
         return np.inf

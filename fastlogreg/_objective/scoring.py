@@ -42,6 +42,12 @@ def separate_link(kind: int, normalised: bool) -> Writer:
     return write
 
 
+def strategy_link(kind: int, strategy: str) -> Writer:
+    if strategy in ("ovr", "multilabel"):
+        return separate_link(kind, normalised=strategy == "ovr")
+    return link(kind, binary=strategy == "binary")
+
+
 def write_scores(scores: Array, out: Array) -> None:
     out[:] = scores.T
 
@@ -61,11 +67,15 @@ def at_least(threshold: float) -> Writer:
     return write
 
 
-def score_rows(block: Block, coef: Array, write: Writer, out: Array, threads: int) -> Array:
-    """Fill and return `out` from the scores of `block`."""
+def score_rows(
+    block: Block, coef: Array, write: Writer, out: Array, threads: int, offset: Array | None
+) -> Array:
+    """Fill and return `out` from the scores of `block`. See `checked_offset`."""
 
     def fill(span: tuple[int, int]) -> None:
         scores = block.span(*span).forward(coef)
+        if offset is not None:
+            scores += offset[span[0] : span[1]].T if offset.ndim else offset
         if not np.isfinite(scores).all():
             raise NotFiniteError
         write(scores, out[span[0] : span[1]])

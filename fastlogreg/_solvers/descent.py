@@ -16,11 +16,10 @@ _STUMBLE = 0.05  # a step length that shows the curvature to be far too small so
 
 def descend(
     method: Method, point: Point, max_iter: int, rough: bool, report: Callable[[float], None] | None
-) -> Result:
-    """Iterate from `point`, giving each estimated gap to `report`."""
+) -> tuple[Result, Point]:
+    """Iterate from `point` to the one returned, giving each estimated gap to `report`."""
     rule, status, gap = StopRule(method, rough), None, math.inf
     values: list[Any] = []
-    method.ladder.build(point)
     while status is None and len(values) < max_iter:
         point, step = rule.next_step(point)
         gap, status = step.gap, rule.judge(point, step)
@@ -38,7 +37,7 @@ def descend(
                 status = rule.stuck()
         point = rule.final_point(point, status)
         values.append(point.value if point.values is None else point.values)
-    return Result(point.coef, status or Status.OUT_OF_ITERATIONS, gap, values)
+    return Result(point.coef, status or Status.OUT_OF_ITERATIONS, gap, values), point
 
 
 def _take_step(method: Method, point: Point, step: Step) -> Point | None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.arrays import Array
-from .._objective.batches import Batches, column_scales, safe_rate
+from .._objective.batches import MiniBatches, column_scales, safe_rate
 from .._objective.objective import NotFiniteError, Objective, Point
 from .line_search import line_search
 from .minimise import Settings, minimise
@@ -95,12 +95,15 @@ def gradient_descent(
 
 def _within_reach(objective: Objective, start: Point) -> Point:
     """Safe steps are short, so shrink a start that raw columns put far beyond the model at zero."""
-    while start.value > _DIVERGED * _value_at_zero(objective):
-        start = objective.value_at(start.coef * min(_value_at_zero(objective) / start.value, 0.5))
+    at_zero = _value_at_zero(objective)
+    while start.value > _DIVERGED * at_zero:
+        start = objective.value_at(start.coef * min(at_zero / start.value, 0.5))
     return start
 
 
 def _value_at_zero(objective: Objective) -> float:
+    if objective.mean_offset is not None:
+        return objective.value_at(np.zeros(objective.shape)).value
     return math.log(max(objective.outputs, 2))
 
 
@@ -151,7 +154,9 @@ def _epochs(
             return rate / math.sqrt(1 + (past.rows + done * rows) / size / _FULL_RATE_STEPS)
         return rate * (1 - (epoch + done) / epochs)
 
-    batches = Batches(objective, size, np.ones_like(scales) if plan.rate else scales, plan.momentum)
+    batches = MiniBatches(
+        objective, size, np.ones_like(scales) if plan.rate else scales, plan.momentum
+    )
     velocity = np.zeros(objective.shape) if past.velocity is None else past.velocity.copy()
     past.velocity = velocity if plan.momentum else None
     for epoch in range(epochs):

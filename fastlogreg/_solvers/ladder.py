@@ -7,6 +7,7 @@ repeat.
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from statistics import linear_regression
 
 from .._objective.curvature import Curvature
@@ -26,6 +27,7 @@ class Ladder:
     """Holds the current curvature of a fit, and replaces it on evidence."""
 
     curvature: Curvature
+    rough = False
     _origin: Point  # where it was built
 
     def __init__(
@@ -47,7 +49,7 @@ class Ladder:
     @property
     def caution(self) -> float:
         """The factor by which an estimate on the current curvature may understate the gap."""
-        return self.curvature.caution * self._doubt
+        return (1 if self.rough else self.curvature.caution) * self._doubt
 
     def is_fresh(self, point: Point) -> bool:
         return self._origin.coef is point.coef
@@ -124,7 +126,9 @@ class Ladder:
         """Turn to the curvature and caution that may declare convergence; False if unchanged."""
         doubt, holds = self._doubt, False
         # Without a penalty only the exact Hessian can rule out separation, so it is worth more.
-        budget = self._objective.work * (0.25 if self._objective.penalty else 20) + NEGLIGIBLE_WORK
+        budget = (
+            self._objective.work * (0.25 if self._objective.has_optimum else 20) + NEGLIGIBLE_WORK
+        )
         if len(self._rungs) > 1 and self._rungs[-1].work <= budget:
             self._step_to(self._rungs[-1:])
         else:
@@ -138,15 +142,25 @@ class Ladder:
         """Whether no row's curvature has changed by more than a small factor since the build."""
         objective = self.rung.objective
         return (
-            self.rung.work > objective.pass_work
+            not self._borrowed
+            and self.rung.work > objective.pass_work
             and self._origin.value < point.value * (1 + _NEARLY_THERE)
             and objective.largest_change(point.coef - self._origin.coef) < 0.5
         )
 
+    def begin(self, point: Point, borrowed: Curvature | None) -> None:
+        """Curvature `borrowed` from a like fit guides the first steps, but declares nothing."""
+        alike = borrowed is not None and type(borrowed) is self.rung.kind
+        if not (borrowed := borrowed.for_penalty(self._objective) if borrowed and alike else None):
+            self.build(point)
+            return
+        self.curvature, self._built = borrowed, self._objective.work
+        self._origin, self._borrowed = replace(point, coef=point.coef.copy()), True
+
     def build(self, point: Point) -> None:
         with suppress(AttributeError):
             del self.curvature  # free its memory first
-        self._origin, self._seed = point, self._seed + 1
+        self._origin, self._seed, self._borrowed = point, self._seed + 1, False
         self.curvature = self._new_curvature(point)
         self._objective.work += self.rung.work
         self._built = self._objective.work

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .._kernels.arrays import Array
+from .._objective.composite import Composite
 from .._objective.diagonal import Diagonal
 from .._objective.objective import NotFiniteError, Objective, Point
 from .._objective.row_space import row_space, row_space_work
@@ -12,8 +13,11 @@ from .ladder import Ladder
 from .lbfgs import Lbfgs
 from .method import Method
 from .newton import Newton
+from .proximal import Proximal
 from .result import Result
 from .rungs import Rung, exact_rung, rungs
+from .shelf import Shelf
+from .working_sets import minimise_on_working_sets
 
 _ITERATIONS = 1000
 _SAMPLE_ROWS_PER_COEFFICIENT = 8
@@ -21,6 +25,8 @@ _SAMPLE_ITERATIONS = 15
 _ROW_SPACE_PASSES = 150
 _EXACT_PASSES = {"auto": 3, "newton": 200, "lbfgs": 0}  # the most that an exact Hessian may cost
 _MATRIX_PASSES = 300
+_BORROWING_WORK = 1e6
+_ALL_FREE_PASSES = 15  # the most that the Hessian may cost for a fit to need no working sets
 _STANDARD_ERRORS = 1e-3
 _FINEST_TOLERANCE = 1e-15
 
@@ -33,6 +39,7 @@ class Settings:
     seed: int
     observations: float  # how many rows the weights stand for
     report: Callable[[float], None] | None = None
+    shelf: Shelf | None = None
 
     @property
     def iterations(self) -> int:
@@ -42,7 +49,7 @@ class Settings:
 def minimise(objective: Objective, settings: Settings, start: Array | None = None) -> Result:
     """The minimum, from `start` if there is one and it beats the null model."""
     tolerance = settings.tolerance
-    if not objective.penalty:  # 2 n (f - min f) is the squared distance in standard errors
+    if not objective.has_optimum:  # 2 n (f - min f) is the squared distance in standard errors
         null_value = objective.null_model()[1]
         tolerance = min(tolerance, _STANDARD_ERRORS**2 / (2 * settings.observations * null_value))
     settings = replace(settings, tolerance=max(tolerance, _FINEST_TOLERANCE))
@@ -55,15 +62,45 @@ def _minimise(objective: Objective, settings: Settings, start: Array | None, rou
     sample = None
     if start is None and settings.iterations and objective.coupled:
         start, sample = _cheap_start(objective, settings)
-    point = _first_point(objective, start)
-    method = _method(objective, sample, settings)
-    return descend(method, point, settings.iterations, rough, settings.report)
+    if (shelf := settings.shelf) and shelf.last:
+        point = objective.penalised(shelf.last)
+    else:
+        point = _first_point(objective, start)
+    if not isinstance(objective, Composite) or _matrix_in_reach(
+        objective, rungs(objective, sample), _ALL_FREE_PASSES
+    ):
+        return _descend(objective, point, sample, settings, rough)
+
+    def solve(
+        held: Composite, start: Point, tolerance: float, max_iter: int, rough: bool
+    ) -> Result:
+        inner = replace(settings, tolerance=tolerance, max_iter=max_iter, shelf=None)
+        return _descend(held, start, None, inner, rough)
+
+    return minimise_on_working_sets(
+        objective, point, solve, settings.tolerance, settings.iterations, rough, shelf
+    )
+
+
+def _descend(
+    objective: Objective, point: Point, sample: Objective | None, settings: Settings, rough: bool
+) -> Result:
+    method, shelf = _method(objective, sample, settings), settings.shelf
+    method.ladder.rough = rough and not objective.is_smooth
+    method.ladder.begin(point, shelf.curvature if shelf else None)
+    result, point = descend(method, point, settings.iterations, rough, settings.report)
+    if shelf:
+        shelf.curvature, shelf.last = method.ladder.curvature, objective.unpenalised(point)
+    return result
 
 
 def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None, Objective | None]:
     """The optimum of a much smaller problem, if there is one, and the sample that it came from."""
     rows, coefficients = objective.source.rows, objective.columns * objective.outputs
-    size, inner = objective.source.sample_rows, replace(settings, solver="auto", report=None)
+    size, inner = (
+        objective.source.sample_rows,
+        replace(settings, solver="auto", report=None, shelf=None),
+    )
     if size >= _SAMPLE_ROWS_PER_COEFFICIENT * coefficients:
         sample = objective.sample(settings.seed)
         # The sample's optimum is off by coefficients / (2 size) anyway.
@@ -86,8 +123,8 @@ def _first_point(objective: Objective, start: Array | None) -> Point:
     point = None if start is None else _finite_point(objective, start)
     if point and point.value <= null_value:
         return point
-    if point := _finite_point(objective, null_coef):
-        return point
+    if null := _finite_point(objective, null_coef):  # an offset or bounds may make it worse
+        return point if point and point.value < null.value else null
     raise NotFiniteError
 
 
@@ -99,8 +136,10 @@ def _finite_point(objective: Objective, coef: Array) -> Point | None:
     return point if point.is_finite else None
 
 
-def _matrix_in_reach(objective: Objective, ladder: list[Rung]) -> bool:
-    budget = _MATRIX_PASSES * objective.pass_work
+def _matrix_in_reach(
+    objective: Objective, ladder: list[Rung], passes: int = _MATRIX_PASSES
+) -> bool:
+    budget = passes * objective.pass_work
     return any(rung.kind is not Diagonal and rung.work < budget for rung in ladder)
 
 
@@ -114,10 +153,18 @@ def _method(objective: Objective, sample: Objective | None, settings: Settings) 
     sampled = solver == "auto" and sample is not None
     if exact and exact.work <= _EXACT_PASSES[solver] * passes and not sampled:
         ladder = [exact]
+        # Beside a like fit, its Hessian and a few more passes beat a Hessian for each step.
+        if (
+            solver == "auto"
+            and settings.shelf
+            and settings.shelf.curvature
+            and exact.work > _BORROWING_WORK
+        ):
+            kind = Lbfgs
     else:
         ladder = rungs(objective, sample)
         # On the diagonal alone, conjugate gradients do better than L-BFGS.
         if solver == "lbfgs" or (solver == "auto" and _matrix_in_reach(objective, ladder)):
             kind = Lbfgs
-    tolerance = settings.tolerance
+    tolerance, kind = settings.tolerance, kind if objective.is_smooth else Proximal
     return kind(objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .._objective.curvature import MAX_ENTRIES, Curvature
 from .._objective.diagonal import Diagonal
+from .._objective.free_hessian import FreeHessian
 from .._objective.grams import Sampling
 from .._objective.hessian import ClassBlocks, Full
 from .._objective.kronecker import Kronecker
@@ -14,6 +15,7 @@ NEGLIGIBLE_WORK = 2e6
 
 _ROWS_PER_COLUMN = 8  # the least sample from which a Gram matrix is of use
 _FIRST_BUILD_PASSES = 14  # about what the diagonal needs even on uncorrelated columns
+_FIRST_BUILD_PASSES_WITH_KINKS = 60  # it then needs a solve for each face
 _LEAST_SAVING = 1.5  # a rung must be this much cheaper than every better one
 
 
@@ -32,8 +34,9 @@ def _rung(kind: type[Curvature], objective: Objective, rows: float) -> Rung:
 
 def exact_rung(objective: Objective) -> Rung | None:
     """The Hessian itself, unless it is too large to form."""
-    fits = objective.coupled and Full.entries(objective) <= MAX_ENTRIES
-    return _rung(Full, objective, math.inf) if fits else None
+    kind = Full if objective.is_smooth else FreeHessian
+    fits = objective.coupled and kind.entries(objective) <= MAX_ENTRIES
+    return _rung(kind, objective, math.inf) if fits else None
 
 
 def _balanced(kind: type[Curvature], objective: Objective, pass_work: float) -> Rung:
@@ -53,6 +56,8 @@ def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
     kinds: list[type[Curvature]] = [Diagonal, Kronecker, ClassBlocks, Full]
     if not objective.is_softmax:
         kinds = [Diagonal, Full] if objective.coupled else [Diagonal]
+    if not objective.is_smooth:
+        kinds = [Diagonal, FreeHessian]
     kinds = [kind for kind in kinds if kind.entries(objective) <= MAX_ENTRIES]
     ladder = [_balanced(kind, objective, objective.pass_work) for kind in kinds]
     while kinds[-1] is not Diagonal and ladder[-1].rows < math.inf:
@@ -62,7 +67,9 @@ def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
         for index, rung in enumerate(ladder)
         if all(_LEAST_SAVING * rung.work < better.work for better in ladder[index + 1 :])
     ]
-    budget = _FIRST_BUILD_PASSES * objective.pass_work + NEGLIGIBLE_WORK
+    budget = (
+        _FIRST_BUILD_PASSES if objective.is_smooth else _FIRST_BUILD_PASSES_WITH_KINKS
+    ) * objective.pass_work + NEGLIGIBLE_WORK
     while len(ladder) > 1 and ladder[1].work <= budget and ladder[1].kind is not ladder[0].kind:
         del ladder[0]
     if sample is None:

@@ -20,7 +20,8 @@ def group_size(binary: Objective, settings: Settings) -> int:
     Sharing pays where passes take the time, and not where each model's own Hessian does.
     """
     size = min(binary.remembered_outputs, _MOST_MODELS)
-    pays = binary.penalty and settings.solver != "lbfgs" and only_the_diagonal_is_in_reach(binary)
+    plain = binary.penalty and binary.is_smooth and binary.factors is binary.mean_offset is None
+    pays = plain and settings.solver != "lbfgs" and only_the_diagonal_is_in_reach(binary)
     return size if pays and size >= _LEAST_MODELS else 1
 
 

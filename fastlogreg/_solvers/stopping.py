@@ -49,7 +49,9 @@ class StopRule:
     def judge(self, point: Point, step: Step) -> Status | None:
         """How the fit ends with this step, or None, having readied the method to go on."""
         method, objective = self._method, self._method.objective
-        tiny = not objective.penalty and point.value < _SEPARATED_LOSS  # spares most fits a pass
+        tiny = (
+            not objective.has_optimum and point.value < _SEPARATED_LOSS
+        )  # spares most fits a pass
         if tiny and point.value < _SEPARATED_LOSS * objective.least_weight:
             return Status.SEPARATED
         if self._plateau and point.value < self._plateau.value * (1 - 2 * method.tolerance):
@@ -72,11 +74,11 @@ class StopRule:
         """The step is short and gains nothing, but the curvature may be blind to a direction."""
         method, objective, ladder = self._method, self._method.objective, self._method.ladder
         # The penalty alone bounds the curvature from below.
-        enough = 2 * objective.penalty * method.tolerance * point.value
-        if objective.penalty and np.vdot(point.gradient, point.gradient) <= enough:
+        enough = 2 * objective.least_ridge * method.tolerance * point.value
+        if objective.least_ridge and np.vdot(point.gradient, point.gradient) <= enough:
             return Status.CONVERGED
         blind = ladder.curvature.is_blind(objective)
-        if not objective.penalty and (blind if ladder.is_exact else self._plateau):
+        if not objective.has_optimum and (blind if ladder.is_exact else self._plateau):
             return Status.SEPARATED
         if blind:
             ladder.climb(point)
@@ -85,7 +87,7 @@ class StopRule:
 
     def stuck(self) -> Status:
         """How a fit ends that cannot get any further."""
-        separated = self._plateau and not self._method.objective.penalty
+        separated = self._plateau and not self._method.objective.has_optimum
         return Status.SEPARATED if separated else Status.STALLED
 
     def leap(self, point: Point, direction: Array) -> Point | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -21,19 +20,12 @@ _ABSENT_CLASS_SCORE = -1e9  # it must lose even where every other class scores f
 
 
 def fit_each_class(
-    trainer: Trainer,
-    all_classes: Outcomes,
-    class_weight: Any,
-    start: Array | None,
-    pasts: list[Experience] | None,
+    trainer: Trainer, each: list[Outcomes], start: Array | None, pasts: list[Experience] | None
 ) -> list[Model]:
-    """`class_weight` applies to each binary problem, whose classes are 0 and 1."""
-    each = [
-        all_classes.against_the_rest(index, class_weight)
-        for index in range(len(all_classes.classes))
-    ]
+    if trainer.settings.shelf is not None:  # one class's curvature does not suit the next
+        trainer = replace(trainer, settings=replace(trainer.settings, shelf=None))
     begun: dict[int, Model] = {}
-    if start is None and class_weight is None and not trainer.plan:
+    if start is None and each[0].sides is None and not trainer.plan:
         begun = dict(_fit_together(trainer, each))
     models = []
     for index, outcomes in enumerate(each):

@@ -1,12 +1,11 @@
 """Fits one model, binary or softmax, with the solver that the keywords choose."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from .._data.block import typical_rows
+from .._data.block import Block, typical_rows
 from .._data.compressing import compress_zeros
 from .._data.merging import merge_rare_columns
 from .._data.threads import thread_count
@@ -15,12 +14,15 @@ from .._input.chunk import Chunk
 from .._input.design import Design
 from .._input.keywords import SOLVERS, descent_keywords, seed_from
 from .._input.layout import Layout
+from .._input.penalties import ColumnTerms
 from .._kernels.arrays import Array
+from .._objective.composite import Composite
+from .._objective.objective import Point
 from .._solvers.gradient_descent import Experience, Plan, gradient_descent
 from .._solvers.minimise import Settings, minimise
 from .._solvers.result import Result
 from .outcomes import Outcomes
-from .problem import Problem, penalty_for
+from .problem import Penalty, Problem
 
 _MAPPED_BYTES = 1 << 31  # a larger memory-mapped X may not leave room for even a sparse copy
 
@@ -31,72 +33,66 @@ class Model:
     experience: Experience
 
 
+@dataclass(frozen=True)
 class Trainer:
-    """What the models of one call share."""
+    """What the models of one call share. A path replaces `penalty`, and a fold `data`."""
 
-    def __init__(
-        self,
+    data: Dataset
+    design: Design
+    penalty: Penalty
+    settings: Settings
+    plan: Plan | None
+    threads: int
+
+    @classmethod
+    def of(
+        cls,
         keywords: Any,
         data: Dataset,
         layout: Layout,
+        penalty: Penalty,
         outputs: int,
-        report: Callable[[float], None] | None,
         centre: Array | None = None,
-    ) -> None:
+    ) -> Self:
         """`centre` is that of earlier online calls."""
-        self.C, self.threads = keywords.C, thread_count(keywords.n_jobs)
-        descent = descent_keywords(keywords.solver)
-        self.plan = Plan(*descent) if descent else None
-        self.settings = Settings(
+        descent, threads = descent_keywords(keywords.solver), thread_count(keywords.n_jobs)
+        plan, intercept = Plan(*descent) if descent else None, keywords.fit_intercept
+        if plan:
+            _require_descent_applies(plan, data, penalty)
+        settings = Settings(
             solver="auto" if descent else SOLVERS[keywords.solver],
             tolerance=float(keywords.tol),
             max_iter=keywords.max_iter,
             seed=seed_from(keywords.random_state),
             observations=data.census.rows,
-            report=report,
         )
-        if self.plan and self.plan.batch and data.in_pieces:
-            raise ValueError(
-                "Mini-batches are drawn from all rows, so they need the data in memory. Leave "
-                "solver out, which needs fewer reads too, or call partial_fit on each batch."
-            )
-        self._literal = bool(self.plan and self.plan.rate)  # steps are in the user's own units
-        intercept = keywords.fit_intercept
-        if self._literal or not intercept:
+        if (plan and plan.rate) or not intercept:
             centre = np.zeros(layout.width)
-        self.data = data
-        if data.whole is not None:
-            self.design = self._design_in_memory(data.whole, layout, intercept, outputs, centre)
-            return
 
-        def centre_of(chunk: Chunk) -> Array:
-            return layout.block(chunk.table, True).centre_of(
-                typical_rows(chunk.weights, chunk.rows)
+        def centre_of(chunk: Chunk, block: Block | None = None) -> Array:
+            block = block or layout.block(chunk.table, intercept)
+            return block.centre_of(typical_rows(chunk.weights, chunk.rows))
+
+        if (whole := data.whole) is None:
+            design = Design(
+                layout, intercept, data.on_specimen(centre_of) if centre is None else centre
             )
-
-        self.design = Design(
-            layout, intercept, data.on_specimen(centre_of) if centre is None else centre
-        )
-
-    def _design_in_memory(
-        self, whole: Chunk, layout: Layout, intercept: bool, outputs: int, centre: Array | None
-    ) -> Design:
+            return cls(data, design, penalty, settings, plan, threads)
         block, basis = layout.block(whole.table, intercept), None
         mapped = isinstance(whole.table.numbers, np.memmap) and block.nbytes > _MAPPED_BYTES
-        if not (self.plan or mapped):
-            block = compress_zeros(block, outputs, self.threads)
-        if centre is None:
-            centre = block.centre_of(typical_rows(whole.weights, whole.rows))
+        if not (plan or mapped):
+            block = compress_zeros(block, outputs, threads)
+        centre = centre_of(whole, block) if centre is None else centre
         block = block.shifted(centre)
-        if not self.plan and np.isfinite(self.C):
+        if not plan and penalty.is_plain_ridge:
             block, basis = merge_rare_columns(block, outputs)
-        return Design(layout, intercept, centre, basis, block)
+        return cls(
+            data, Design(layout, intercept, centre, basis, block), penalty, settings, plan, threads
+        )
 
     def problem(self, outcomes: Outcomes, past: Experience | None = None) -> Problem:
-        """Online, a class may be missing from some rows and still be learnt."""
-        fitted = np.full(len(outcomes.shares), True) if past else outcomes.shares > 0
-        penalty = penalty_for(self.C, outcomes.total + (past.weight if past else 0))
-        return Problem.of(self.data, self.design, outcomes, penalty, self.threads, fitted)
+        earlier = past.weight if past else None
+        return Problem.of(self.data, self.design, outcomes, self.penalty, self.threads, earlier)
 
     def fit(
         self,
@@ -110,7 +106,8 @@ class Trainer:
         settings = replace(self.settings, observations=max(outcomes.total, rows))
         if spent:
             settings = replace(settings, max_iter=settings.iterations - spent)
-        start = None if start is None else problem.from_model(start, not self._literal)
+        centred = not (self.plan and self.plan.rate)  # else steps are in the user's own units
+        start = None if start is None else problem.from_model(start, centred)
         experience = replace(past) if past else Experience()
         if self.plan:
             online = experience if past else None
@@ -119,5 +116,27 @@ class Trainer:
             result = minimise(problem.objective, settings, start)
         experience.weight += outcomes.total
         experience.rows += rows
-        coef = problem.to_model(result.coef, not self._literal)
-        return Model(replace(result, coef=coef), experience)
+        return Model(replace(result, coef=problem.to_model(result.coef, centred)), experience)
+
+    def fit_only(self, outcomes: Outcomes, columns: Array) -> Point:
+        """The unpenalised optimum in the intercept and those `columns`; the others stay nearest 0."""
+        bounds = self.penalty.terms.bounds
+        bounds = np.array([[-np.inf], [np.inf]]) if bounds is None else bounds
+        terms = ColumnTerms(bounds=np.where(columns, bounds, np.clip(0, *bounds)))
+        held = replace(self, penalty=Penalty(np.inf, terms=terms)).problem(outcomes).objective
+        assert isinstance(held, Composite)
+        held.free[:-1] = columns[:, None]
+        settings = replace(self.settings, max_iter=None, shelf=None)
+        return held.evaluate(
+            minimise(held, settings).coef if held.free.any() else np.zeros(held.shape)
+        )
+
+
+def _require_descent_applies(plan: Plan, data: Dataset, penalty: Penalty) -> None:
+    if not penalty.is_smooth:
+        raise ValueError("Gradient descent takes no L1 penalty and no bounds. Leave solver out.")
+    if plan.batch and data.in_pieces:
+        raise ValueError(
+            "Mini-batches are drawn from all rows, so they need the data in memory. Leave "
+            "solver out, which needs fewer reads too, or call partial_fit on each batch."
+        )

@@ -23,17 +23,19 @@ _MESSAGES = {
 }
 
 
-def warn_of_absent_classes(classes: Array) -> None:
+def warn_of_absent_classes(classes: Array, depth: int = _CALLER) -> None:
     if len(classes):
         warnings.warn(
             f"The classes {classes.tolist()} have no weight. They stay in classes_, with "
             "negligible probability.",
             UserWarning,
-            stacklevel=_CALLER,
+            stacklevel=depth,
         )
 
 
-def warn_unless_converged(results: list[Result], classes: Array, plan: Plan | None) -> None:
+def warn_unless_converged(
+    results: list[Result], classes: Array, plan: Plan | None, depth: int = _CALLER
+) -> None:
     """One warning for each cause. With several results, each belongs to one of the classes."""
     remedy = 'use solver="auto"' if plan else "lower C"
     remedy = f"change learning_rate, or {remedy}" if plan and plan.rate else remedy
@@ -48,4 +50,4 @@ def warn_unless_converged(results: list[Result], classes: Array, plan: Plan | No
         if len(results) > 1:
             more = f" and {len(places) - 10} more" if len(places) > 10 else ""
             text += f" This concerns the classes {classes[places[:10]].tolist()}{more}."
-        warnings.warn(text, ConvergenceWarning, stacklevel=_CALLER)
+        warnings.warn(text, ConvergenceWarning, stacklevel=depth)

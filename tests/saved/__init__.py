@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fastlogreg import GradientDescent, LogisticRegression
+from fastlogreg import GradientDescent, LogisticRegression, LogisticRegressionCV
 
 FOLDER = Path(__file__).parent
 
@@ -35,6 +35,10 @@ MODELS = {
         NUMBERS, np.column_stack([CODES > 0, CODES != 1])
     ),
     "categories": lambda: LogisticRegression(C=np.inf).fit(FRAME, CODES),
+    "constrained": lambda: LogisticRegression(
+        l1_ratio=0.5, penalty_factor={"x": 0}, bounds=(-0.2, [None, 0.1, 1])
+    ).fit(FRAME, CODES > 0, offset=STEPS / 60),
+    "validated": lambda: LogisticRegressionCV(Cs=[0.1], l1_ratios=[0, 1], cv=2).fit(NUMBERS, CODES),
     "online": lambda: LogisticRegression(solver=ONLINE).partial_fit(NUMBERS, CODES, [0, 1, 2]),
 }
 
@@ -43,8 +47,8 @@ def behaviour(model):
     """What must stay the same, as JSON holds it."""
     X = FRAME if hasattr(model, "feature_names_in_") else NUMBERS
     return {
-        "probabilities": model.predict_proba(X[:6]).tolist(),
-        "predictions": model.predict(X[:12]).tolist(),
+        "probabilities": model.predict_proba(X[:6], 0).tolist(),
+        "predictions": model.predict(X[:12], 0).tolist(),
         "names": model.coef_names_.tolist(),
         "classes": [model.classes_.dtype.kind, model.classes_.tolist()],
         "settings": {name: repr(value) for name, value in model.get_params(deep=False).items()},

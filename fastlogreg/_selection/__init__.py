@@ -1,0 +1,1 @@
+"""Choosing the penalty: grids of C, folds and their scores."""
