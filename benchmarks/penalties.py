@@ -1,6 +1,5 @@
 """L1, elastic net, paths and cross-validation: for asv, and against their peers as a script."""
 
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +11,7 @@ from sklearn import linear_model
 from fastlogreg import LogisticRegression, LogisticRegressionCV, logistic_path
 
 from . import workloads
-from .timing import median_seconds
+from .timing import median_seconds, once
 
 _SHRINK = {"small": 50, "large": 1}
 _CS = np.logspace(-4, 4, 10)
@@ -46,18 +45,12 @@ class Penalties:
         self.call()
 
 
-def _once(call: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = call()
-    return time.perf_counter() - start, result
-
-
 def main() -> None:
     """The race has the fits to a given gap. These are the peers' defaults."""
     warnings.simplefilter("ignore")
     X, y = workloads.WORKLOADS["fashion-l1"]()
     ours, model = median_seconds(partial(_fit(0.1, 1), X, y)), _fit(0.1, 1)(X, y)
-    theirs, saga = _once(
+    theirs, saga = once(
         partial(linear_model.LogisticRegression(C=0.1, l1_ratio=1, solver="saga").fit, X, y)
     )
     gap = workloads.objective(X, y, saga.coef_, saga.intercept_, 0.1, 1) / model.loss_curve_[-1] - 1
@@ -67,7 +60,7 @@ def main() -> None:
     ours = median_seconds(partial(LogisticRegressionCV(Cs=_CS).fit, X, y))
     for jobs in (None, -1):
         settings = {"solver": "newton-cholesky", "scoring": "neg_log_loss", "n_jobs": jobs}
-        theirs = _once(partial(linear_model.LogisticRegressionCV(Cs=_CS, **settings).fit, X, y))[0]
+        theirs = once(partial(linear_model.LogisticRegressionCV(Cs=_CS, **settings).fit, X, y))[0]
         print(f"10 by 5: {ours:.2f} s, peer n_jobs={jobs} {theirs:.1f} s, {theirs / ours:.1f}x")
 
 

@@ -17,14 +17,18 @@ def median_seconds(call: Callable[[], Any], repeats: int = 3) -> float:
     return statistics.median(timeit.repeat(call, number=1, repeat=repeats + 1)[1:])
 
 
+def once(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
 def fastest_close(
     fit: Callable[[float], Any], value: Callable[[Any], float], lowest: float, first: float = 0.1
 ) -> tuple[float, float]:
     """The time and the loosest tolerance, in powers of ten, with which a peer gets close."""
     for tol in (first / 10**step for step in range(10)):
-        start = time.perf_counter()
-        model = fit(tol)
-        seconds = time.perf_counter() - start
+        seconds, model = once(partial(fit, tol))
         if value(model) <= lowest * (1 + PEER_GAP):
             return seconds if seconds > _REPEAT_SECONDS else median_seconds(partial(fit, tol)), tol
     return math.inf, tol

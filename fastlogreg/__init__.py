@@ -13,6 +13,9 @@ from ._functions import (
 )
 from .descent import GradientDescent
 from .estimator import LogisticRegression
+from .exceptions import SeparationWarning
+from .firth import FirthLogisticRegression
+from .inference import Summary, summary
 from .metrics import Report, evaluate
 from .path import LogisticPath, logistic_path
 from .saving import load, save, to_sklearn
@@ -23,12 +26,15 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Batches",
+    "FirthLogisticRegression",
     "GradientDescent",
     "LogisticPath",
     "LogisticRegression",
     "LogisticRegressionCV",
     "Parquet",
     "Report",
+    "SeparationWarning",
+    "Summary",
     "cross_entropy",
     "evaluate",
     "gradient",
@@ -42,5 +48,6 @@ __all__ = [
     "save",
     "sigmoid",
     "softmax",
+    "summary",
     "to_sklearn",
 ]

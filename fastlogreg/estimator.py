@@ -20,6 +20,7 @@ from ._input.table import computing
 from ._input.targets import target_matrix
 from ._kernels.arrays import Array
 from ._model.classifier import LinearClassifier
+from ._training.problem import Penalty
 from ._training.training import Task, open_for, train
 from .descent import GradientDescent
 
@@ -194,7 +195,10 @@ class LogisticRegression(LinearClassifier):
         return self
 
     def _task(self, data: Dataset, layout: Layout | None = None) -> Task:
-        return Task.of(self, data, self.C, self.l1_ratio, layout)
+        return Task.of(self, data, self._penalty(), layout)
+
+    def _penalty(self) -> Penalty:
+        return Penalty(self.C, self.l1_ratio)
 
     def _online_classes(self, classes: Any) -> Array | None:
         fitted: Array | None = getattr(self, "classes_", None)

@@ -15,6 +15,7 @@ from ._progress import counting_fits
 from ._selection.grid import default_grids, given_grid
 from ._selection.search import fit_path
 from ._solvers.result import Result
+from ._training.problem import Penalty
 from ._training.training import MAX_COEFFICIENTS, Task, open_for
 from ._training.warning import warn_of_absent_classes, warn_unless_converged
 from .estimator import LogisticRegression
@@ -60,7 +61,7 @@ def logistic_path(
     check_keywords(keywords)
     grid, data = given_grid(Cs), open_for(keywords, Batch(X, y, sample_weight, offset))
     task, count = (
-        Task.of(keywords, data, grid[0] if grid else 1.0, l1_ratio),
+        Task.of(keywords, data, Penalty(grid[0] if grid else 1.0, l1_ratio)),
         len(grid) if grid else int(np.sum(Cs)),
     )
     if np.prod([count, *task.shape], dtype=float) > MAX_COEFFICIENTS:
@@ -85,7 +86,7 @@ def logistic_path(
                 unconverged = unconverged if model.converged_ else [fit.result for fit in fits]
                 count_fit()
     warn_of_absent_classes(task.absent_classes(outcomes), depth=3)
-    warn_unless_converged(unconverged, data.census.classes, trainer.plan, depth=3)
+    warn_unless_converged(unconverged, data.census.classes, trainer, depth=3)
     intercepts = np.array([model.intercept_ for model in models])
     converged = np.array([model.converged_ for model in models])
     return LogisticPath(np.array(grid), coefs, intercepts, converged, data.census.classes, models)

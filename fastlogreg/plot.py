@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._input.frames import as_frame
 from ._input.labels import encode_labels, places_in
 from ._input.targets import Targets, dense
+from .inference import Summary
 from .metrics import Report
 from .path import LogisticPath
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _GRID = 400
 _MOST_POINTS = 5000
 _MOST_LINES, _NAMED_LINES = 500, 10
+_MOST_TERMS = 50
 _MOST_NAMED = 20  # classes in a legend, or with numbers in a confusion matrix
 
 
@@ -211,6 +213,37 @@ def validation_curve(model: Any, ax: "Axes | None" = None) -> "Axes":
     scoring = model.scoring or "neg_log_loss"
     ax.set(xscale="log", xlabel="C", ylabel=_text(scoring) if isinstance(scoring, str) else "score")
     ax.legend()
+    return ax
+
+
+def odds_ratios(result: Summary, ax: "Axes | None" = None) -> "Axes":
+    """The odds ratio of each term but the intercept, with its interval; at most 50, by their z."""
+    if not isinstance(result, Summary):
+        raise TypeError(f"Pass the result that summary returns, not {type(result).__name__}.")
+    coef, low, high, z = map(np.atleast_2d, (result.coef, result.ci_low, result.ci_high, result.z))
+    strength = np.nan_to_num(np.abs(z), nan=-1).max(axis=0)
+    strength[: result.has_intercept] = -1
+    shown = np.sort(np.argsort(-strength, kind="stable")[: min((strength >= 0).sum(), _MOST_TERMS)])
+    ax, places = _axes(ax), np.arange(len(shown))
+    for output, label in enumerate(result.classes.tolist()):
+        middle, *ends = (np.exp(each[output, shown].clip(-230, 230)) for each in (coef, low, high))
+        shift = 0.6 * ((output + 0.5) / len(coef) - 0.5)
+        ax.errorbar(
+            middle,
+            places + shift,
+            xerr=np.abs(ends - middle),
+            fmt="o",
+            markersize=4,
+            label=_text(label),
+        )
+    ax.axvline(1, color="grey", linestyle=":")
+    ax.set_yticks(places, [_text(term) for term in result.terms[shown]])
+    against = (
+        f"odds ratio against {_text(result.reference)}, with its {100 * result.level:g}% interval"
+    )
+    ax.set(xscale="log", xlabel=against, ylim=(max(len(shown), 1) - 0.5, -0.5))
+    if 1 < len(coef) <= _MOST_NAMED:
+        ax.legend()
     return ax
 
 

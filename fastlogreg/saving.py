@@ -13,10 +13,12 @@ from ._model import archive
 from ._model.classifier import LinearClassifier
 from ._model.state import FORMAT, restore, state_of
 from .estimator import LogisticRegression
+from .firth import FirthLogisticRegression
 from .validation import LogisticRegressionCV
 
 _KINDS: dict[str, type[LinearClassifier]] = {
-    kind.__name__: kind for kind in (LogisticRegression, LogisticRegressionCV)
+    kind.__name__: kind
+    for kind in (LogisticRegression, LogisticRegressionCV, FirthLogisticRegression)
 }
 
 
@@ -93,8 +95,7 @@ def to_sklearn(model: Any) -> Any:
 
 
 def _unfitted(model: Any) -> Any:
-    chosen = isinstance(model, LogisticRegressionCV)
-    C, l1_ratio = (model.C_, model.l1_ratio_) if chosen else (model.C, model.l1_ratio)
+    C, l1_ratio, *_ = model._penalty()
     lasso = {"l1_ratio": l1_ratio, "solver": "saga"} if l1_ratio else {}
     return linear_model.LogisticRegression(C=C, fit_intercept=model.fit_intercept, **lasso)
 

@@ -18,6 +18,7 @@ from ._selection.folds import make_folds
 from ._selection.grid import default_grids, given_grid
 from ._selection.scoring import make_score
 from ._selection.search import Search, at_penalty, choose
+from ._training.problem import Penalty
 from ._training.training import Task, open_for
 from ._training.warning import warn_of_absent_classes, warn_unless_converged
 
@@ -90,6 +91,9 @@ class LogisticRegressionCV(LinearClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _penalty(self) -> Penalty:
+        return Penalty(self.C_, self.l1_ratio_)
+
     def fit(
         self,
         X: Any,
@@ -107,7 +111,7 @@ class LogisticRegressionCV(LinearClassifier):
                 "score its models on rows that were held out."
             )
         data = open_for(self, Batch(X, y, sample_weight, offset))
-        task = Task.of(self, data, given[0] if given else 1.0, ratios[-1])
+        task = Task.of(self, data, Penalty(given[0] if given else 1.0, ratios[-1]))
         outcomes = task.outcomes(data.census)
         assert data.whole is not None
         folds = make_folds(self.cv, X, data.whole, groups)
@@ -124,14 +128,14 @@ class LogisticRegressionCV(LinearClassifier):
                     search.run(grid, ratio, count_fit)
             chosen, at_edge = choose(results := search.results(), self.rule)
             (C, ratio), start = search.candidates[chosen], search.starts[chosen]
-            final = Task.of(self, data, C, ratio)
+            final = Task.of(self, data, Penalty(C, ratio))
             if final.layout != task.layout:  # C is infinite, so there are reference levels
                 trainer = final.trainer()
             models = final.fit(at_penalty(trainer, C, ratio), outcomes, start)
         search.warn()
         warn_of_absent_classes(task.absent_classes(outcomes), depth=3)
         warn_unless_converged(
-            [each.result for each in models], data.census.classes, trainer.plan, depth=3
+            [each.result for each in models], data.census.classes, trainer, depth=3
         )
         if at_edge:
             best = results["param_C"][results["rank_test_score"].argmin()]

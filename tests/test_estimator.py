@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastlogreg import LogisticRegression, LogisticRegressionCV
+from fastlogreg import FirthLogisticRegression, LogisticRegression, LogisticRegressionCV
 
 from . import reference
 from .support import LAYOUTS, assert_same_model, fit, make_data, theta_of
@@ -38,6 +38,7 @@ def their_model():
         LogisticRegression(solver="sgd"),
         LogisticRegression(l1_ratio=0.5),
         LogisticRegressionCV(Cs=3, cv=3),
+        FirthLogisticRegression(),
     ],
     expected_failed_checks=expected_failures,
 )

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.arrays import NO_LABELS, NO_MATRIX, NO_VECTOR, Array, aligned_zeros, padded
 from .._kernels.batches import Update
-from .._kernels.gram import add_gram
+from .._kernels.gram import add_gram, add_group_sums
 from .._kernels.losses import LINEAR, RECORD, Loss
 from .._kernels.simd import VECTOR_BYTES
 from .._kernels.sweep import Rows
@@ -100,6 +100,10 @@ class Block(ABC):
         That is `columns` by `gram_width`.
         """
 
+    @abstractmethod
+    def add_group_sums(self, groups: Array, factors: Array, out: Array) -> None:
+        """Add each row times its factor to its group's row of `out`, which is padded."""
+
     @property
     def gram_width(self) -> int:
         return gram_width(self.columns)
@@ -152,6 +156,9 @@ class StoredBlock(Block):
     def add_gram(self, chosen: Array, weights: Array, tile: Array, out: Array) -> None:
         band = (4 if self.columns > 128 else 2) * VECTOR_BYTES // tile.itemsize
         add_gram(self.kernel_rows(), chosen, weights, self.columns, band, tile, out)
+
+    def add_group_sums(self, groups: Array, factors: Array, out: Array) -> None:
+        add_group_sums(self.kernel_rows(), groups, factors, np.zeros(padded(self.columns, 8)), out)
 
 
 def gram_width(columns: int) -> int:

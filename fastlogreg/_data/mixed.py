@@ -116,3 +116,11 @@ class MixedBlock(Block):
         out[:, places] += cross[:, :count]
         cross[places, :count] = own[:, :count].T
         out[places, : self.columns] += cross[:, :count].T
+
+    def add_group_sums(self, groups: Array, factors: Array, out: Array) -> None:
+        present, own = np.unique(groups, return_inverse=True)
+        sums = np.zeros((len(present), padded(len(self.places), 8)))
+        self.numbers.add_group_sums(own.astype(np.int32), factors, sums)
+        out[np.ix_(present, self.places)] += sums[:, : len(self.places)]
+        for codes in self.codes.T:
+            np.add.at(out, (groups, np.maximum(codes, 0)), factors * (codes >= 0))

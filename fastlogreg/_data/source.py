@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._kernels.arrays import NO_MATRIX, Array
+from .._kernels.arrays import NO_LABELS, NO_MATRIX, Array
 from .._kernels.losses import CROSS_ENTROPY, Loss
 from .._kernels.sampling import draw
 from .block import Block
@@ -28,6 +28,7 @@ class Part:
     weights: Array
     targets: Array = field(default_factory=lambda: NO_MATRIX)  # outputs by rows; see `Loss`
     offset: Array = field(default_factory=lambda: NO_MATRIX)  # likewise
+    groups: Array = field(default_factory=lambda: NO_LABELS)  # for clustered errors
     curvature: Array | None = None
     leverage: Array | None = None
 
@@ -53,7 +54,8 @@ class Part:
             np.ascontiguousarray(table[:, rows], np.float64) if len(table) else table
             for table in (self.targets, self.offset)
         )
-        return Part(index, block, self.labels[rows], self.weights[rows], targets, offset)
+        groups = self.groups[rows] if len(self.groups) else self.groups
+        return Part(index, block, self.labels[rows], self.weights[rows], targets, offset, groups)
 
     def draw(self, mass: Array, boost: Array, size: float, seed: int) -> tuple[Array, Array]:
         """About `size` rows in proportion to mass * boost, with weights that stand for `mass`."""

@@ -15,6 +15,7 @@ from .._input.offsets import offset_columns
 from .._input.table import bad_value
 from .._kernels.arrays import Array
 
+_LABELS = "one column"
 _DISTINCT_SHARE, _FEW_LEVELS = 0.9, 20
 _MANY_LEVELS = 1 << 21  # from here on an identifier is refused before all rows are read
 
@@ -75,7 +76,7 @@ class Census:
             shares = counted @ targets.soft if len(targets.soft) else counted[targets.codes]
             weights = chunk.row_weights() * shares
         categories = {at: _LevelCensus.of(each, weights) for at, each in table.categories.items()}
-        form = f"{len(targets.classes)} columns" if targets.is_matrix else "one column"
+        form = f"{len(targets.classes)} columns" if targets.is_matrix else _LABELS
         return cls(
             table.rows,
             table.count,
@@ -91,6 +92,10 @@ class Census:
     @property
     def multilabel(self) -> bool:
         return self.totals.ndim == 2
+
+    @property
+    def has_matrix(self) -> bool:
+        return self.form != _LABELS
 
     def add(self, other: "Census") -> None:
         with located(other.place):

@@ -24,3 +24,7 @@ def as_html(table: Table) -> str:
     # The classes keep MathJax from reading dollar signs in labels as formulas.
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+
+
+def paragraph_as_html(text: str) -> str:
+    return f'<p class="tex2jax_ignore mathjax_ignore">{escape(text)}</p>'

@@ -19,12 +19,13 @@ class Batch(NamedTuple):
     y: Any = None
     weight: Any = None
     offset: Any = None
+    groups: Array | None = None  # coded 0, 1, ... over all the data
     place: str = ""  # for messages; empty if these are all the rows
     stamp: Any = None  # changes whenever the rows do; None if only a checksum can tell
 
     def sides(self) -> dict[str, Any]:
         """What was given beside X, by its field."""
-        given = {"y": self.y, "weight": self.weight, "offset": self.offset}
+        given = {"y": self.y, "weight": self.weight, "offset": self.offset, "groups": self.groups}
         return {name: side for name, side in given.items() if side is not None}
 
 
@@ -60,6 +61,7 @@ class Chunk:
     targets: Targets
     weights: Array | None  # None for 1; may be the caller's array
     offset: Array | None = None  # see `checked_offset`
+    groups: Array | None = None
     place: str = ""
 
     @classmethod
@@ -71,7 +73,9 @@ class Chunk:
                 checked_weights(batch.weight, table.rows),
                 checked_offset(batch.offset, table.rows),
             )
-            return cls(table, targets, weights, offset, batch.place)
+            if batch.groups is not None and len(batch.groups) != table.rows:
+                raise ValueError(f"groups has {len(batch.groups)} rows, but X has {table.rows}.")
+            return cls(table, targets, weights, offset, batch.groups, batch.place)
 
     @property
     def rows(self) -> int:
@@ -81,16 +85,16 @@ class Chunk:
         return np.ones(self.rows) if self.weights is None else self.weights
 
     def arrays(self) -> list[Array]:
-        own = [array for array in (self.weights, self.offset) if array is not None]
+        own = [array for array in (self.weights, self.offset, self.groups) if array is not None]
         return self.table.arrays() + self.targets.arrays() + own
 
     def __sizeof__(self) -> int:  # by which Dask decides what to move
         return sum(array.nbytes for array in self.arrays())
 
     def take(self, rows: Array) -> Self:
-        weights, offset = (
+        weights, offset, groups = (
             each[rows] if each is not None and each.ndim else each
-            for each in (self.weights, self.offset)
+            for each in (self.weights, self.offset, self.groups)
         )
         return replace(
             self,
@@ -98,11 +102,13 @@ class Chunk:
             targets=self.targets.take(rows),
             weights=weights,
             offset=offset,
+            groups=groups,
         )
 
     @classmethod
     def joined(cls, chunks: Sequence["Chunk"], classes: Array) -> Self:
         weighted = any(chunk.weights is not None for chunk in chunks)
+        groups = [chunk.groups for chunk in chunks if chunk.groups is not None]
         offsets = [
             chunk.offset for chunk in chunks if chunk.offset is not None and chunk.offset.ndim
         ]
@@ -111,6 +117,7 @@ class Chunk:
             Targets.joined([chunk.targets.among(classes) for chunk in chunks]),
             np.concatenate([chunk.row_weights() for chunk in chunks]) if weighted else None,
             np.concatenate(offsets) if offsets else chunks[0].offset,
+            np.concatenate(groups) if groups else None,
         )
 
     def check_values(self) -> None:

@@ -9,7 +9,7 @@ from .arrays import Array
 from .jit import by_type, kernel
 from .matmul import add_product
 from .sweep import Rows
-from .vector import span
+from .vector import LANES, load, span, store
 
 load_row = by_type(
     {
@@ -51,3 +51,12 @@ def add_sparse_gram(rows: sparse.Compressed, chosen: Array, weights: Array, out:
                 out[min(column, other), max(column, other)] += weighted * values[np.uint64(second)]
             out[column, last] += weighted * rows.constant
         out[last, last] += weights[at] * rows.constant**2
+
+
+@kernel
+def add_group_sums(rows: Rows, groups: Array, factors: Array, scratch: Array, out: Array) -> None:
+    for row in range(len(groups)):
+        load_row(rows, row, factors[row], scratch)
+        sums = out[groups[row]]
+        for column in range(0, len(scratch), LANES):
+            store(sums, column, load(sums, column) + load(scratch, column))

@@ -27,6 +27,7 @@ from .._input.table import Table, explaining_values
 from .._kernels.arrays import Array
 from .._kernels.links import LOG_PROBABILITIES, PROBABILITIES
 from .._objective import scoring
+from .._training.problem import Penalty
 from .state import pickled_state, restore
 
 Unseen = Counter[tuple[Any, Any]]
@@ -40,7 +41,12 @@ class _Output(NamedTuple):
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    # For the estimators that lack these keywords.
     multi_class = "multinomial"
+    class_weight: Any = None
+    penalty_factor: Any = None
+    bounds: Any = None
+
     threshold: float
     unknown_levels: str
     n_jobs: int | None
@@ -56,6 +62,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         restore(self, state)
+
+    def _penalty(self) -> Penalty:
+        """That of the fit, without what belongs to single columns."""
+        raise NotImplementedError
 
     def _adopt(self, layout: Layout, fitted: dict[str, Any]) -> None:
         columns = describe_columns(layout.count, layout.labels) | {"_levels": layout.levels}

@@ -17,6 +17,7 @@ _PRIVATE = {  # the name in the state: the attribute
     "history": "_history",
     "column_labels": "_column_labels",
     "levels": "_levels",
+    "separated": "_separated",
     "has_offset": "_has_offset",
 }
 

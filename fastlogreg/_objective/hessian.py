@@ -13,7 +13,7 @@ import numpy as np
 from .._kernels.arrays import Array
 from .cholesky import NO_CURVATURE, Cholesky, factor_work
 from .curvature import Curvature, add_penalty, class_masses
-from .grams import Sampling, gram_work, grams
+from .grams import Masses, Sampling, gram_work, grams
 from .objective import Objective, centre_classes
 
 _KEPT_ENTRIES = 1 << 20
@@ -66,10 +66,16 @@ def pair_count(outputs: int) -> int:
     return max(outputs * (outputs - 1) // 2, 1)
 
 
-def loss_hessian(objective: Objective, coef: Array, sampling: Sampling, order: Array) -> Array:
+def loss_hessian(
+    objective: Objective,
+    coef: Array,
+    sampling: Sampling,
+    order: Array,
+    masses: Masses = pair_masses,
+) -> Array:
     """The loss's Hessian for the outputs in `order`: outputs by columns by outputs by columns."""
     columns, outputs = objective.shape
-    pairs = grams(objective, coef, pair_masses, pair_count(outputs), sampling)
+    pairs = grams(objective, coef, masses, pair_count(outputs), sampling)
     if outputs == 1:
         return pairs[:, :, None, :]
     place = {output: index for index, output in enumerate(order.tolist())}

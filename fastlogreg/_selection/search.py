@@ -24,7 +24,7 @@ _FINISHED = (Status.CONVERGED, Status.OUT_OF_EPOCHS)
 
 
 def at_penalty(trainer: Trainer, C: float, l1_ratio: float) -> Trainer:
-    return replace(trainer, penalty=trainer.penalty._replace(C=C, l1_ratio=l1_ratio))
+    return trainer.under(trainer.penalty._replace(C=C, l1_ratio=l1_ratio))
 
 
 def as_start(models: list[Model]) -> Array:

@@ -48,14 +48,17 @@ class Settings:
 
 def minimise(objective: Objective, settings: Settings, start: Array | None = None) -> Result:
     """The minimum, from `start` if there is one and it beats the null model."""
-    tolerance = settings.tolerance
-    if not objective.has_optimum:  # 2 n (f - min f) is the squared distance in standard errors
-        null_value = objective.null_model()[1]
-        tolerance = min(tolerance, _STANDARD_ERRORS**2 / (2 * settings.observations * null_value))
+    tolerance = settings.tolerance if objective.has_optimum else for_inference(objective, settings)
     settings = replace(settings, tolerance=max(tolerance, _FINEST_TOLERANCE))
     if start is None:
         objective.use_single_if_it_pays()
     return _minimise(objective, settings, start, rough=False)
+
+
+def for_inference(objective: Objective, settings: Settings, share: float = 1.0) -> float:
+    """The tolerance, or less: 2 n (f - min f) is the squared distance in standard errors."""
+    close = _STANDARD_ERRORS**2 / (2 * settings.observations * objective.null_model()[1])
+    return max(min(settings.tolerance, close * share), _FINEST_TOLERANCE)
 
 
 def _minimise(objective: Objective, settings: Settings, start: Array | None, rough: bool) -> Result:

@@ -1,6 +1,7 @@
 """What every solver returns."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,3 +22,4 @@ class Result:
     status: Status
     gap: float  # the last estimate
     values: list[Any]  # the objective after each iteration, or an array of its models'
+    separating: Sequence[int] = ()  # the columns to blame, if it is separated

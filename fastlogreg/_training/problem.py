@@ -10,9 +10,10 @@ from .._datasets.dataset import Dataset
 from .._input.chunk import Chunk
 from .._input.design import IMPOSSIBLE_SCORE, Design
 from .._input.penalties import ColumnTerms
-from .._kernels.arrays import NO_MATRIX, Array
+from .._kernels.arrays import NO_LABELS, NO_MATRIX, Array
 from .._kernels.proximal import Kinks
 from .._objective.composite import Composite
+from .._objective.firth import Firth
 from .._objective.objective import Objective, centre_classes
 from .outcomes import Outcomes
 
@@ -21,6 +22,7 @@ class Penalty(NamedTuple):
     C: float
     l1_ratio: float = 0.0
     terms: ColumnTerms = ColumnTerms()  # for each coefficient
+    firth: bool = False
 
     @property
     def is_smooth(self) -> bool:
@@ -80,7 +82,8 @@ class Problem:
                 codes = np.maximum(np.cumsum(fitted) - 1, 0).astype(np.int32)[codes]
                 soft = soft[fitted] if len(soft) else NO_MATRIX
             block = design.block(chunk.table)
-            return Part(number, block, codes, weights, soft[-outputs:], offset_of(chunk))
+            groups = NO_LABELS if chunk.groups is None else chunk.groups
+            return Part(number, block, codes, weights, soft[-outputs:], offset_of(chunk), groups)
 
         # On the scale of the mean loss.
         strength = min(1 / float(penalty.C) / (outcomes.total + (earlier_weight or 0)), 1e280)
@@ -94,6 +97,8 @@ class Problem:
         }
         if data.census.offset_columns is not None:
             smooth["mean_offset"] = data.on_specimen(mean_offset)
+        if penalty.firth:
+            return cls(Firth(**smooth, total_weight=outcomes.total), design, fitted)
         if penalty.is_smooth:
             return cls(Objective(**smooth), design, fitted)
         free = np.ones((source.columns, outputs), bool)

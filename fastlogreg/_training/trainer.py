@@ -17,12 +17,15 @@ from .._input.layout import Layout
 from .._input.penalties import ColumnTerms
 from .._kernels.arrays import Array
 from .._objective.composite import Composite
+from .._objective.firth import Firth
 from .._objective.objective import Point
+from .._solvers.firth import minimise_firth
 from .._solvers.gradient_descent import Experience, Plan, gradient_descent
 from .._solvers.minimise import Settings, minimise
-from .._solvers.result import Result
+from .._solvers.result import Result, Status
 from .outcomes import Outcomes
 from .problem import Penalty, Problem
+from .separation import separating_columns
 
 _MAPPED_BYTES = 1 << 31  # a larger memory-mapped X may not leave room for even a sparse copy
 
@@ -90,6 +93,9 @@ class Trainer:
             data, Design(layout, intercept, centre, basis, block), penalty, settings, plan, threads
         )
 
+    def under(self, penalty: Penalty) -> Self:
+        return replace(self, penalty=penalty)
+
     def problem(self, outcomes: Outcomes, past: Experience | None = None) -> Problem:
         earlier = past.weight if past else None
         return Problem.of(self.data, self.design, outcomes, self.penalty, self.threads, earlier)
@@ -112,18 +118,25 @@ class Trainer:
         if self.plan:
             online = experience if past else None
             result = gradient_descent(problem.objective, settings, self.plan, start, online)
+        elif isinstance(problem.objective, Firth):
+            result = minimise_firth(problem.objective, settings)
         else:
             result = minimise(problem.objective, settings, start)
+        if result.status is Status.SEPARATED:
+            columns = separating_columns(problem.objective, result.coef, self.design.centre)
+            result = replace(
+                result, separating=columns, status=result.status if columns else Status.STALLED
+            )
         experience.weight += outcomes.total
         experience.rows += rows
         return Model(replace(result, coef=problem.to_model(result.coef, centred)), experience)
 
     def fit_only(self, outcomes: Outcomes, columns: Array) -> Point:
-        """The unpenalised optimum in the intercept and those `columns`; the others stay nearest 0."""
+        """The unpenalised optimum in the intercept and those `columns`; others stay nearest 0."""
         bounds = self.penalty.terms.bounds
         bounds = np.array([[-np.inf], [np.inf]]) if bounds is None else bounds
         terms = ColumnTerms(bounds=np.where(columns, bounds, np.clip(0, *bounds)))
-        held = replace(self, penalty=Penalty(np.inf, terms=terms)).problem(outcomes).objective
+        held = self.under(Penalty(np.inf, terms=terms)).problem(outcomes).objective
         assert isinstance(held, Composite)
         held.free[:-1] = columns[:, None]
         settings = replace(self.settings, max_iter=None, shelf=None)

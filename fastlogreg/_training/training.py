@@ -47,22 +47,27 @@ class Task:
 
     @classmethod
     def of(
-        cls, keywords: Any, data: Dataset, C: float, l1_ratio: float, layout: Layout | None = None
+        cls, keywords: Any, data: Dataset, penalty: Penalty, layout: Layout | None = None
     ) -> Self:
         census = data.census
         terms = ColumnTerms.of(
             keywords.penalty_factor, keywords.bounds, census.count, census.labels
         )
-        layout = layout or census.layout(terms.unpenalised(C, census.count), keywords.fit_intercept)
+        layout = layout or census.layout(
+            terms.unpenalised(penalty.C, census.count), keywords.fit_intercept
+        )
         if (layout.width + 1) * len(census.classes) > MAX_COEFFICIENTS:
             raise ValueError(
                 f"{layout.width:,} columns and {len(census.classes):,} classes need more than the "
                 f"limit of {MAX_COEFFICIENTS:,} coefficients. Is y a column of identifiers?"
             )
-        task = cls(keywords, data, layout, Penalty(C, l1_ratio, terms.for_coefficients(layout)))
+        task = cls(keywords, data, layout, penalty._replace(terms=terms.for_coefficients(layout)))
         check_threshold(keywords.threshold, task.strategy in ("binary", "multilabel"))
-        require_offset_columns(census.offset_columns, task.shape[0])
+        task.check_offset()
         return task
+
+    def check_offset(self) -> None:
+        require_offset_columns(self.data.census.offset_columns, self.shape[0])
 
     @property
     def strategy(self) -> str:
@@ -131,6 +136,7 @@ class Task:
             "converged_": all(result.status is Status.CONVERGED for result in results),
             "loss_curve_": curves if self.is_separate else curves[0],
             "classes_": census.classes,
+            "_separated": any(result.status is Status.SEPARATED for result in results),
             "_strategy": self.strategy,
             "_has_offset": census.offset_columns is not None,
             # Plain containers, so that a pickle names no private class.
@@ -161,7 +167,7 @@ def train(task: Task, start: Array | None, history: dict[str, Any] | None = None
         warn_of_absent_classes(task.absent_classes(outcomes))
     else:
         fitted["_history"]["centre"] = trainer.design.centre
-    warn_unless_converged([model.result for model in models], fitted["classes_"], trainer.plan)
+    warn_unless_converged([model.result for model in models], fitted["classes_"], trainer)
     return fitted
 
 

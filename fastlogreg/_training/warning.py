@@ -5,15 +5,16 @@ import warnings
 from sklearn.exceptions import ConvergenceWarning
 
 from .._kernels.arrays import Array
-from .._solvers.gradient_descent import Plan
 from .._solvers.result import Result, Status
+from ..exceptions import SeparationWarning
+from .trainer import Trainer
 
 _CALLER = 5  # this module, `train`, the estimator's helper, `fit`, and then the user's code
 _MESSAGES = {
     Status.SEPARATED: (
-        "The classes are separated, wholly or in part, so without a penalty some coefficients "
-        "have no finite optimum. They were stopped at large values. Use a finite C, and look "
-        "for extreme values, which can have the same effect."
+        "The classes are separated, wholly or in part, by {columns}. Without a penalty their "
+        "coefficients have no finite optimum, and were stopped at large values. Use a finite C, "
+        "or for two classes FirthLogisticRegression."
     ),
     Status.OUT_OF_ITERATIONS: "The fit stopped {reached}. Raise max_iter, or {remedy}.",
     Status.STALLED: (
@@ -34,9 +35,10 @@ def warn_of_absent_classes(classes: Array, depth: int = _CALLER) -> None:
 
 
 def warn_unless_converged(
-    results: list[Result], classes: Array, plan: Plan | None, depth: int = _CALLER
+    results: list[Result], classes: Array, trainer: Trainer, depth: int = _CALLER
 ) -> None:
     """One warning for each cause. With several results, each belongs to one of the classes."""
+    plan = trainer.plan
     remedy = 'use solver="auto"' if plan else "lower C"
     remedy = f"change learning_rate, or {remedy}" if plan and plan.rate else remedy
     for status, message in _MESSAGES.items():
@@ -46,8 +48,12 @@ def warn_unless_converged(
         reached = (
             f"after {len(worst.values)} iterations, at an estimated relative gap of {worst.gap:.1e}"
         )
-        text = message.format(reached=reached, remedy=remedy)
+        columns = list(dict.fromkeys(each for at in places for each in results[at].separating))
+        names = trainer.design.layout.names() if columns else []
+        named = ", ".join(repr(names[column]) for column in columns[:10])
+        named += f" and {len(columns) - 10} more" if len(columns) > 10 else ""
+        text = message.format(reached=reached, remedy=remedy, columns=named)
         if len(results) > 1:
             more = f" and {len(places) - 10} more" if len(places) > 10 else ""
             text += f" This concerns the classes {classes[places[:10]].tolist()}{more}."
-        warnings.warn(text, ConvergenceWarning, stacklevel=depth)
+        warnings.warn(text, SeparationWarning if columns else ConvergenceWarning, stacklevel=depth)

@@ -8,7 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fastlogreg import GradientDescent, LogisticRegression, LogisticRegressionCV
+from fastlogreg import (
+    FirthLogisticRegression,
+    GradientDescent,
+    LogisticRegression,
+    LogisticRegressionCV,
+)
 
 FOLDER = Path(__file__).parent
 
@@ -39,6 +44,7 @@ MODELS = {
         l1_ratio=0.5, penalty_factor={"x": 0}, bounds=(-0.2, [None, 0.1, 1])
     ).fit(FRAME, CODES > 0, offset=STEPS / 60),
     "validated": lambda: LogisticRegressionCV(Cs=[0.1], l1_ratios=[0, 1], cv=2).fit(NUMBERS, CODES),
+    "firth": lambda: FirthLogisticRegression().fit(FRAME, NUMBERS[:, 0] > 0),
     "online": lambda: LogisticRegression(solver=ONLINE).partial_fit(NUMBERS, CODES, [0, 1, 2]),
 }
 
