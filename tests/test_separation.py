@@ -95,6 +95,17 @@ def test_strong_but_finite_effects_give_no_alarm():
     assert 1000 < model.coef_[0, 0] < 10 * summary(model, x[:, None], y).std_err[1]
 
 
+@pytest.mark.parametrize("rows", [[5], [5, 70_000], slice(0, 300)])
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_sample_does_not_hide_separation_in_many_rows(rows, mixed):
+    X, y = make_data(100_000, 30, 3)
+    X[:, 0], y[rows] = 0, 1
+    X[rows, 0] = 1
+    X[:, 0] += X[:, 1] * mixed
+    with pytest.warns(SeparationWarning, match="'x0'"):
+        assert not fit(X, y, C=np.inf).converged_
+
+
 def firth_score(X, y, theta, weights, offset=0):
     """The adjusted score, and the information."""
     A = reference.with_ones(X)

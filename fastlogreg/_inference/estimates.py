@@ -68,7 +68,12 @@ def estimate(
         by_output[:, 0] -= centre @ by_output[:, 1:]
         return by_output.reshape(values.shape)
 
-    variables = uncentred(whole.folded(as_variables(against, outputs)))
+    variables = whole.folded(as_variables(against, outputs))
+    if separated:  # such a fit ends without its last step
+        variables[basis.kept] -= (
+            inverse @ gradient * (-1 if reference and len(hessian) == objective.columns else 1)
+        )
+    variables = uncentred(variables)
     covariance, unknown = uncentred(uncentred(covariance).T), diverging | ~basis.kept
     variables[unknown] = covariance[unknown] = covariance[:, unknown] = np.nan
     return Estimates(variables, covariance, ~whole.kept, unknown & whole.kept, groups)

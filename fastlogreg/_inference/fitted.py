@@ -120,6 +120,7 @@ class Fitted:
             )
         problem = trainer.problem(outcomes)
         coef = problem.from_model(stack_coefficients(model.coef_, model.intercept_))
+        problem.objective.expect_curvature()
         loss = minimised = problem.objective.evaluate(coef)
         if model._penalty().firth:
             minimised = trainer.under(model._penalty()).problem(outcomes).objective.evaluate(coef)

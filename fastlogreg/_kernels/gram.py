@@ -1,6 +1,7 @@
 """Weighted Gram matrices, X' diag(w) X, from which every Hessian is assembled."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,19 @@ load_row = by_type(
 )
 
 
+def _next_rows(rows: dense.RowMajor, first: int, count: int) -> Any:
+    return span(rows.X, rows.first + first, count)
+
+
+def _nothing(rows: Rows, first: int, count: int) -> Any:
+    return span(rows[0], 0, 0)
+
+
+_rows_ahead = by_type(
+    {dense.RowMajor: _next_rows, dense.ColumnMajor: _nothing, sparse.Compressed: _nothing}
+)
+
+
 @kernel
 def add_gram(
     rows: Rows, chosen: Array, weights: Array, columns: int, band: int, tile: Array, out: Array
@@ -32,9 +46,13 @@ def add_gram(
         count = len(tile) if start + len(tile) < len(chosen) else len(chosen) - start
         for row in range(count):
             load_row(rows, chosen[start + row], math.sqrt(weights[start + row]), tile[row])
+        # If the rows are nearly consecutive, each band prefetches its share of the next ones.
+        last, bands = chosen[start + count - 1], (columns + band - 1) // band
+        share = (count + bands - 1) // bands if last - chosen[start] < 2 * count else 0
         for left in range(0, columns, band):
             right = left + band if left + band < columns else columns
-            add_product(out, tile.T, tile, right, left, right, count, span(tile, 0, 0))
+            ahead = _rows_ahead(rows, last + 1 + left // band * share, share)
+            add_product(out, tile.T, tile, right, left, right, count, ahead)
 
 
 @kernel

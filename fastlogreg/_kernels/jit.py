@@ -69,7 +69,7 @@ def helper(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def by_type(implementations: dict[type, Any]) -> Callable[..., None]:
+def by_type(implementations: dict[type, Any]) -> Callable[..., Any]:
     """A helper chosen at compile time by the NamedTuple class of its first argument."""
 
     def dispatch(*arguments: Any) -> Any:

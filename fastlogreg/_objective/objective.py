@@ -209,6 +209,16 @@ class Objective:
             self._remembered, self._remembers = coef, True
         return recall
 
+    def expect_curvature(self) -> None:
+        """Have evaluations keep the curvature from now on, which saves its own pass."""
+
+        def make_room(part: Part) -> None:
+            part.curvature = np.empty((self.outputs, part.block.rows))
+
+        if self.outputs <= self.remembered_outputs and not self._remembers:
+            self.source.map(make_room, 0)
+            self._remembers = True
+
     def largest_change(self, step: Array, coef: Array | None = None) -> float:
         """How far `step` moves a row's scores against each other.
 

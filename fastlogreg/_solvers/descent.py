@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .._objective.objective import Point
+from .._objective.objective import Objective, Point
 from .line_search import full_step, line_search
 from .method import Method, Step
 from .result import Result, Status
@@ -15,10 +15,15 @@ _STUMBLE = 0.05  # a step length that shows the curvature to be far too small so
 
 
 def descend(
-    method: Method, point: Point, max_iter: int, rough: bool, report: Callable[[float], None] | None
+    method: Method,
+    point: Point,
+    max_iter: int,
+    rough: bool,
+    report: Callable[[float], None] | None,
+    sample: Objective | None = None,
 ) -> tuple[Result, Point]:
     """Iterate from `point` to the one returned, giving each estimated gap to `report`."""
-    rule, status, gap = StopRule(method, rough), None, math.inf
+    rule, status, gap = StopRule(method, rough, sample), None, math.inf
     values: list[Any] = []
     while status is None and len(values) < max_iter:
         point, step = rule.next_step(point)

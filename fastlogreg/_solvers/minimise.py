@@ -91,7 +91,7 @@ def _descend(
     method, shelf = _method(objective, sample, settings), settings.shelf
     method.ladder.rough = rough and not objective.is_smooth
     method.ladder.begin(point, shelf.curvature if shelf else None)
-    result, point = descend(method, point, settings.iterations, rough, settings.report)
+    result, point = descend(method, point, settings.iterations, rough, settings.report, sample)
     if shelf:
         shelf.curvature, shelf.last = method.ladder.curvature, objective.unpenalised(point)
     return result

@@ -11,10 +11,11 @@ import math
 import numpy as np
 
 from .._kernels.arrays import Array
-from .._objective.objective import Point
+from .._objective.objective import Objective, Point
 from .line_search import moved
 from .method import Method, Step
 from .result import Status
+from .witness import vouches_for
 
 _SINGLE_GAP = 1e-7  # float32 products are good down to about here
 _TRUSTED_CHANGE = 0.3  # along a separating direction, Newton's step is 1
@@ -25,8 +26,9 @@ _SEPARATED_LOSS = 1e-6  # of the lightest row's weight; a misclassified row cost
 
 
 class StopRule:
-    def __init__(self, method: Method, rough: bool) -> None:
+    def __init__(self, method: Method, rough: bool, witness: Objective | None) -> None:
         """A `rough` fit, which only gives a start, takes any estimate at its word."""
+        self._witness = None if method.objective.has_optimum else witness
         self._method, self._rough = method, rough
         self._plateau: Point | None = None  # where steps first stayed long and gained nothing
         self._long_steps, self._next_leap = 0, _LONG_STEPS
@@ -42,6 +44,10 @@ class StopRule:
         if single and not (objective.single and step.gap > max(method.tolerance, _SINGLE_GAP)):
             point = objective.in_double(point)
             step = method.propose(point) if step.gap <= method.tolerance else step
+        if step.gap <= method.tolerance and self._witness:
+            if vouches_for(self._witness, objective, point, method.tolerance):
+                return point, step._replace(proven=True)
+            self._witness = None
         if step.gap <= method.tolerance and not step.proven and method.ladder.confirm(point):
             step = method.propose(point)
         return point, step
