@@ -11,6 +11,7 @@ from ._functions import (
     sigmoid,
     softmax,
 )
+from .cross_validation import LogisticRegressionCV
 from .descent import GradientDescent
 from .estimator import LogisticRegression
 from .exceptions import SeparationWarning
@@ -20,7 +21,6 @@ from .metrics import Report, evaluate
 from .path import LogisticPath, logistic_path
 from .saving import load, save, to_sklearn
 from .sources import Batches, Parquet
-from .validation import LogisticRegressionCV
 
 __version__ = "0.1.0"
 

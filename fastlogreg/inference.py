@@ -13,10 +13,12 @@ from ._datasets.lazy import computed
 from ._evaluation.tables import Table, as_html, as_text, paragraph_as_html
 from ._inference.estimates import Estimates, estimate, log_likelihoods
 from ._inference.fitted import Fitted, open_its_data, require_meaning
-from ._input.chunk import Batch, row_count
+from ._input.chunk import Batch, located, row_count
 from ._input.labels import encode_labels
+from ._input.layout import Layout
 from ._input.table import computing
 
+_FEW_GROUPS = 30
 _COLUMNS = ("coef", "std_err", "z", "p_value", "ci_low", "ci_high", "odds_ratio")
 
 
@@ -50,17 +52,9 @@ def summary(
         )
     if not (isinstance(level, Real) and 0 < level < 1):
         raise ValueError(f"level must lie between 0 and 1, such as 0.95. Got {level!r} instead.")
-    robust, count = cov == "robust" or groups is not None, None
+    robust = cov == "robust" or groups is not None
     require_meaning(model, robust)
-    if groups is not None:
-        groups = computed(groups)[0]
-        if isinstance(groups, str):
-            raise ValueError("groups must hold a label for each row, and not a column's name.")
-        try:
-            distinct, groups = encode_labels(groups, row_count(groups))
-        except ValueError as error:
-            raise ValueError(str(error).replace("y contains", "groups contains")) from None
-        count = len(distinct)
+    groups = None if groups is None else _group_codes(computed(groups)[0])
     data = open_its_data(model, Batch(X, y, sample_weight, offset, groups))
     with computing(data):
         fitted = Fitted.of(model, data)
@@ -70,8 +64,20 @@ def summary(
                 f"reference must be one of the classes {labels[:10]}, not {reference!r}."
             )
         base = 0 if reference is None else labels.index(reference)
+        count = None if groups is None else int(groups.max()) + 1
         estimates = estimate(fitted, base, getattr(model, "_separated", False), robust, count)
         return Summary(model, fitted, estimates, base, "clustered" if count else cov, float(level))
+
+
+def _group_codes(groups: Any) -> Any:
+    if isinstance(groups, str) or np.ndim(groups) != 1:
+        raise ValueError("groups must hold one label for each row: no name, and one way only.")
+    with located("groups, whose labels are checked as those of y are"):
+        return encode_labels(groups, row_count(groups))[1]
+
+
+def _p_text(p: float) -> str:
+    return "<1e-16" if p < 1e-16 else f"{p:.3g}"
 
 
 class Summary:
@@ -84,7 +90,7 @@ class Summary:
     coef, std_err, z, p_value, ci_low, ci_high, odds_ratio : by term; for softmax, classes by terms
     covariance : square, in the order of `coef.ravel()`
     collinear, diverging : the terms that are not estimable, by cause
-    n_obs : the total weight
+    n_obs : the total weight; with robust errors, the rows that have weight
     log_likelihood, null_log_likelihood, deviance, null_deviance, aic, bic, mcfadden_r2 : float
     df_model : how many independent coefficients the model has beyond its intercepts
     lr_statistic, lr_p_value, wald_statistic, wald_p_value : the tests of those against 0
@@ -93,48 +99,53 @@ class Summary:
     def __init__(
         self, model: Any, fitted: Fitted, estimates: Estimates, base: int, cov: str, level: float
     ) -> None:
-        layout, self.cov, self.level = fitted.trainer.design.layout, cov, level
-        self.classes, self.reference = (
-            np.delete(fitted.classes, base),
-            fitted.classes.tolist()[base],
-        )
+        self.cov, self.level = cov, level
+        self.classes = np.delete(fitted.classes, base)
+        self.reference = fitted.classes.tolist()[base]
         self.has_intercept = bool(model.fit_intercept)
-        self._firth, self._groups = model._penalty().firth, estimates.groups
+        self.n_obs = estimates.observations
+        self._firth = model._penalty().firth
+        self._groups = estimates.groups
         self._weighted = fitted.outcomes.total != fitted.trainer.data.census.rows
-        shown = np.append(model.fit_intercept, np.ones(layout.width, bool))
+        self._set_terms(fitted.trainer.design.layout, estimates)
+        self._set_fit(*log_likelihoods(fitted, self.n_obs))
+
+    def _set_terms(self, layout: Layout, estimates: Estimates) -> None:
+        shown = np.append(self.has_intercept, np.ones(layout.width, bool))
         shown[layout.idle() + 1] = False
         self.terms = np.array(["intercept", *layout.names()], object)[shown]
-        places, count = np.flatnonzero(np.tile(shown, len(self.classes))), len(self.classes)
+        count = len(self.classes)
+        places = np.flatnonzero(np.tile(shown, count))
         shape = (count, len(self.terms)) if count > 1 else (len(self.terms),)
         self.coef = estimates.coef[places].reshape(shape)
         self.covariance = estimates.covariance[np.ix_(places, places)]
         self.std_err = np.sqrt(self.covariance.diagonal()).reshape(shape)
-        self.z, self.odds_ratio = self.coef / self.std_err, np.exp(self.coef)
-        self.p_value, margin = 2 * ndtr(-np.abs(self.z)), -ndtri((1 - level) / 2) * self.std_err
+        self.z = self.coef / self.std_err
+        self.p_value = 2 * ndtr(-np.abs(self.z))
+        margin = -ndtri((1 - self.level) / 2) * self.std_err
         self.ci_low, self.ci_high = self.coef - margin, self.coef + margin
-        self._collinear, diverging = (
-            each[places].reshape(count, -1) for each in (estimates.collinear, estimates.diverging)
-        )
+        self.odds_ratio = np.exp(self.coef)
+        self._collinear = estimates.collinear[places].reshape(count, -1)
         self.collinear = self.terms[self._collinear.any(axis=0)].tolist()
-        self.diverging = self.terms[diverging.any(axis=0)].tolist()
+        self.diverging = self.terms[
+            estimates.diverging[places].reshape(count, -1).any(axis=0)
+        ].tolist()
 
-        self.n_obs, rank = fitted.outcomes.total, int((~self._collinear).sum())
-        self.log_likelihood, self.null_log_likelihood, saturated = log_likelihoods(fitted)
-        self.deviance = 2 * (saturated - self.log_likelihood)
-        self.null_deviance = 2 * (saturated - self.null_log_likelihood)
-        self.aic = 2 * rank - 2 * self.log_likelihood
-        self.bic = float(np.log(self.n_obs)) * rank - 2 * self.log_likelihood
-        self.mcfadden_r2 = 1 - self.log_likelihood / self.null_log_likelihood
-        self.df_model = rank - count * bool(model.fit_intercept)
-        self.lr_statistic = max(self.null_deviance - self.deviance, 0.0)
-        slopes = ~self._collinear & (np.arange(len(self.terms)) >= model.fit_intercept)
+    def _set_fit(self, own: float, null: float, saturated: float) -> None:
+        rank = int((~self._collinear).sum())
+        self.log_likelihood, self.null_log_likelihood = own, null
+        self.deviance, self.null_deviance = 2 * (saturated - own), 2 * (saturated - null)
+        self.aic = 2 * rank - 2 * own
+        self.bic = float(np.log(self.n_obs)) * rank - 2 * own
+        self.mcfadden_r2 = 1 - own / null
+        slopes = ~self._collinear & (np.arange(len(self.terms)) >= self.has_intercept)
+        self.df_model = int(slopes.sum())
+        self.lr_statistic = max(2 * (own - null), 0.0)
         self.wald_statistic = self._wald(slopes.ravel())
-        self.lr_p_value, self.wald_p_value = (
-            float(chdtrc(self.df_model, each)) if self.df_model else np.nan
-            for each in (self.lr_statistic, self.wald_statistic)
-        )
-        if cov != "model":  # the likelihood is then not taken to be right
-            self.lr_p_value = np.nan
+        self.wald_p_value = float(chdtrc(self.df_model or np.nan, self.wald_statistic))
+        # It needs the likelihood to be right, and at its maximum.
+        valid = self.df_model and self.cov == "model" and not self._firth
+        self.lr_p_value = float(chdtrc(self.df_model, self.lr_statistic)) if valid else np.nan
 
     def _wald(self, tested: Any) -> float:
         z, errors = self.z.ravel()[tested], self.std_err.ravel()[tested]
@@ -165,13 +176,12 @@ class Summary:
             if np.isnan(coef):
                 cause = "collinear" if self._collinear[output, term] else "diverges"
                 return [self.terms[term], cause, *[""] * (len(_COLUMNS) - 1)]
-            p_text = "<1e-16" if p < 1e-16 else f"{p:.3g}"
             return [
                 self.terms[term],
                 f"{coef:.6g}",
                 f"{error:.6g}",
                 f"{z:.2f}",
-                p_text,
+                _p_text(p),
                 *(f"{v:.5g}" for v in rest),
             ]
 
@@ -203,12 +213,18 @@ class Summary:
             "AIC": self.aic,
             "BIC": self.bic,
         }
-        fit = [["fit", ""], ["total weight" if self._weighted else "rows", f"{self.n_obs:,.12g}"]]
+        fit = [
+            ["fit", ""],
+            [
+                "total weight" if self._weighted and self.cov == "model" else "rows",
+                f"{self.n_obs:,.12g}",
+            ],
+        ]
         fit += ([name, f"{value:,.3f}"] for name, value in overall.items())
         fit.append(["McFadden's R2", f"{self.mcfadden_r2:.4f}"])
         if np.isfinite(test[2]):
             fit.append([f"{test[0]} chi2({self.df_model})", f"{test[1]:,.3f}"])
-            fit.append(["its p", "<1e-16" if test[2] < 1e-16 else f"{test[2]:.3g}"])
+            fit.append(["its p", _p_text(test[2])])
         return [*tables, fit]
 
     def _notes(self) -> list[str]:
@@ -219,6 +235,11 @@ class Summary:
             + (f" Weights are taken as {weights}." if self._weighted else "")
             + (" Estimates: Firth's." if self._firth else "")
         ]
+        if self._groups and self._groups <= max(_FEW_GROUPS, self.df_model):
+            notes.append(
+                "With so few groups the errors are too small, and no test can cover more terms "
+                "than there are groups. An error is nan where the groups say nothing about it."
+            )
         if self.collinear:
             notes.append(
                 f"Not estimable, as earlier terms determine them: {', '.join(self.collinear)}."

@@ -26,14 +26,15 @@ _MOST_TERMS = 50
 _MOST_NAMED = 20  # classes in a legend, or with numbers in a confusion matrix
 
 
-def _axes(ax: "Axes | None") -> "Axes":
+def _axes(ax: "Axes | None", height: float | None = None) -> "Axes":
     if ax is not None:
         return ax
     try:
         from matplotlib import pyplot
     except ImportError:
         raise ImportError("fastlogreg.plot needs Matplotlib: pip install matplotlib") from None
-    ax = pyplot.subplots(layout="constrained")[1]
+    size = height and (pyplot.rcParams["figure.figsize"][0], height)
+    ax = pyplot.subplots(layout="constrained", figsize=size)[1]
     return cast("Axes", ax)
 
 
@@ -175,7 +176,7 @@ def threshold_curve(report: Report, ax: "Axes | None" = None, *, label: Any = No
 
 
 def coefficient_path(path: LogisticPath, ax: "Axes | None" = None, *, label: Any = None) -> "Axes":
-    """Each coefficient against C, naming the largest. With over two classes, those of `label`."""
+    """Each coefficient against C, naming the first to enter; of `label`, among many classes."""
     labels, index = path.classes.tolist(), 0
     if path.coefs.shape[1] > 1:
         if label not in labels:
@@ -184,7 +185,8 @@ def coefficient_path(path: LogisticPath, ax: "Axes | None" = None, *, label: Any
     finite = np.isfinite(path.Cs)
     coefs, ax = path.coefs[finite, index], _axes(ax)
     sizes = np.abs(coefs).max(axis=0)
-    order = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_LINES)]
+    entries = np.where(sizes > 0, (coefs != 0).argmax(axis=0), len(coefs))
+    order = np.lexsort((-sizes, entries))[: min(np.count_nonzero(sizes), _MOST_LINES)]
     for column in order[:_NAMED_LINES]:
         ax.plot(path.Cs[finite], coefs[:, column], label=_text(path.coef_names[column]))
     if len(order) > _NAMED_LINES:
@@ -208,8 +210,12 @@ def validation_curve(model: Any, ax: "Axes | None" = None) -> "Axes":
         ax.errorbar(
             Cs, mean, error, marker="o", markersize=3, capsize=2, label=f"l1_ratio={ratio:g}"
         )
-    if np.isfinite(model.C_):
-        ax.axvline(model.C_, color="grey", linestyle=":", label=f"chosen: C={model.C_:.3g}")
+    for score in results["mean_test_score"][np.isinf(results["param_C"])][:1]:
+        ax.axhline(score, color="black", linestyle="--", linewidth=0.8, label="no penalty")
+    chosen = f"chosen: C={model.C_:.3g}, l1_ratio={model.l1_ratio_:g}"
+    ax.axvline(
+        model.C_ if np.isfinite(model.C_) else np.nan, color="grey", linestyle=":", label=chosen
+    )
     scoring = model.scoring or "neg_log_loss"
     ax.set(xscale="log", xlabel="C", ylabel=_text(scoring) if isinstance(scoring, str) else "score")
     ax.legend()
@@ -224,7 +230,7 @@ def odds_ratios(result: Summary, ax: "Axes | None" = None) -> "Axes":
     strength = np.nan_to_num(np.abs(z), nan=-1).max(axis=0)
     strength[: result.has_intercept] = -1
     shown = np.sort(np.argsort(-strength, kind="stable")[: min((strength >= 0).sum(), _MOST_TERMS)])
-    ax, places = _axes(ax), np.arange(len(shown))
+    ax, places = _axes(ax, height=max(4.8, 1 + 0.2 * len(shown))), np.arange(len(shown))
     for output, label in enumerate(result.classes.tolist()):
         middle, *ends = (np.exp(each[output, shown].clip(-230, 230)) for each in (coef, low, high))
         shift = 0.6 * ((output + 0.5) / len(coef) - 0.5)
@@ -238,10 +244,17 @@ def odds_ratios(result: Summary, ax: "Axes | None" = None) -> "Axes":
         )
     ax.axvline(1, color="grey", linestyle=":")
     ax.set_yticks(places, [_text(term) for term in result.terms[shown]])
-    against = (
-        f"odds ratio against {_text(result.reference)}, with its {100 * result.level:g}% interval"
+    subject = _text(result.classes[0]) if len(coef) == 1 else "each class"
+    title = f"odds ratio of {subject} against {_text(result.reference)}"
+    title += f", with its {100 * result.level:g}% interval"
+    if hidden := len(result.terms) - result.has_intercept - len(shown):
+        title += f"\n{hidden} weaker or not estimable terms are not shown"
+    ax.set(xscale="log", xlabel=title, ylim=(max(len(shown), 1) - 0.5, -0.5))
+    ax.xaxis.set_major_formatter("{x:g}")
+    narrow = ax.get_xlim()[1] / ax.get_xlim()[0]
+    ax.xaxis.set_minor_formatter(
+        lambda x, _: f"{x:g}" * bool(narrow < 4 or (narrow < 100 and f"{x:e}"[0] in "25"))
     )
-    ax.set(xscale="log", xlabel=against, ylim=(max(len(shown), 1) - 0.5, -0.5))
     if 1 < len(coef) <= _MOST_NAMED:
         ax.legend()
     return ax

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from ._model import archive
 from ._model.classifier import LinearClassifier
 from ._model.state import FORMAT, restore, state_of
+from .cross_validation import LogisticRegressionCV
 from .estimator import LogisticRegression
 from .firth import FirthLogisticRegression
-from .validation import LogisticRegressionCV
 
 _KINDS: dict[str, type[LinearClassifier]] = {
     kind.__name__: kind

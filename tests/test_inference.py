@@ -8,7 +8,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from fastlogreg import Batches, LogisticRegression, load, plot, save, summary
+from fastlogreg import (
+    Batches,
+    FirthLogisticRegression,
+    LogisticRegression,
+    load,
+    plot,
+    save,
+    summary,
+)
 
 from . import reference
 from .support import fit, make_data, make_frame, one_hot
@@ -100,6 +108,7 @@ def test_weights_are_counts_or_sampling_weights():
     assert weighted.bic == pytest.approx(repeated.bic)
     robust = summarised(X, y, counts, cov="robust")
     assert_same_summary(robust, summarised(X, y, counts * 1e-3, cov="robust"))
+    assert robust.aic == pytest.approx(summarised(X, y, counts * 1e3, cov="robust").aic)
     clustered = summarised(X[rows], y[rows], groups=rows)
     assert_allclose(clustered.std_err, robust.std_err * (225 / 224 * 449 / 442) ** 0.5, rtol=1e-5)
     by_class = summarised(X, y, None, {"class_weight": {0: 5}}, cov="robust")
@@ -169,6 +178,24 @@ def test_models_whose_errors_would_mislead_are_refused(settings, message):
         summary(fit(X, y, **{"C": np.inf} | settings), X, y)
 
 
+def test_nearly_collinear_columns_that_matter_are_not_dropped():
+    rng = np.random.default_rng(0)
+    year = rng.integers(2000, 2020, 600) * 1.0
+    y = ((year - 2009.5) / 5) ** 3 - 0.44 * (year - 2009.5) + rng.logistic(size=600) > 0
+    powers = year[:, None] ** [1, 2, 3]
+    for call in (summarised, FirthLogisticRegression().fit):
+        with pytest.raises(ValueError, match=r"at \[2\] are so nearly collinear.*Centre"):
+            call(powers, y)
+    assert summarised((year[:, None] - 2010) ** [1, 2, 3], y).z[3] > 5
+
+
+def test_a_clustered_error_that_is_0_by_construction_is_no_number():
+    X, y = make_frame()
+    result = summarised(X[["size"]], y, groups=X["size"])
+    assert np.isnan([*result.std_err, result.wald_p_value]).all()
+    assert "so few groups" in repr(result)
+
+
 def test_idle_bounds_and_factors_of_0_are_no_penalty(tmp_path):
     X, y = make_data(classes=3)
     for settings in ({"C": np.inf, "bounds": (-99, 99)}, {"penalty_factor": 0, "l1_ratio": 1}):
@@ -203,7 +230,7 @@ def test_other_misuse_is_named():
         ({"level": 95}, "level must"),
         ({"groups": y[1:]}, "groups has 199 rows"),
         ({"groups": 0 * y}, "at least 2 groups"),
-        ({"groups": np.where(y, 1, np.nan)}, "groups contains a missing"),
+        ({"groups": np.where(y, 1, np.nan)}, "In groups.* a missing"),
         ({"reference": 7}, "reference must be one of"),
         ({"offset": X[:, 0]}, "not the data"),
     ]:

@@ -114,6 +114,22 @@ def test_factors_on_the_l2_penalty(solver, shape):
     assert_meets_the_conditions(fit(X, y, penalty_factor=factors, solver=solver), X, y)
 
 
+def test_an_outlier_hides_no_shift_over_the_classes():
+    X, y = make_data(300, 3, 4, signal=3)
+    X[7, 0], X[9, 0], X[11, 1] = 1e9, -1e9, 1e10
+    coef = fit(X, y, l1_ratio=0.99, C=100).coef_
+
+    def penalty(shift):
+        return (0.99 * np.abs(coef + shift) + 0.005 * (coef + shift) ** 2).sum(axis=0)
+
+    assert (np.minimum(penalty(1e-4), penalty(-1e-4)) >= penalty(0)).all()
+
+
+@pytest.mark.usefixtures("_route")
+def test_bounds_may_leave_nothing_to_fit():
+    assert (fit(*make_data(), bounds=(1, 1), fit_intercept=False).coef_ == 1).all()
+
+
 def test_gradient_descent_takes_factors_and_offsets_but_no_kinks():
     X, y = make_data()
     offset, settings = np.linspace(-8, 8, len(y)), {"penalty_factor": [0, 1, 50, 1, 1]}
@@ -152,6 +168,11 @@ def test_factors_and_bounds_go_by_name_and_cover_all_levels():
     assert_allclose(model.coef_[:, 0].sum(), 0, atol=1e-15)
     series = pd.Series({"city": 3, "age": 0})
     assert_array_equal(model.coef_.copy(), model.set_params(penalty_factor=series).fit(X, y).coef_)
+
+
+def test_a_series_goes_by_its_index_on_an_array_too():
+    lower = pd.Series({4: 3.0, 0: -9, 1: -9, 2: -9, 3: -9})
+    assert fit(*make_data(), bounds=(lower, None)).coef_[0, 4] == 3
 
 
 def test_an_unpenalised_category_has_a_reference_level():
@@ -231,6 +252,7 @@ def test_a_warm_start_at_the_optimum_and_too_few_iterations():
         ({"penalty_factor": {"town": 1}}, None, r"names the columns \['town'\]"),
         ({"penalty_factor": "none"}, None, "one number for each column"),
         ({"bounds": (0, 1, 2)}, None, "a pair"),
+        ({"bounds": [(0, 1), (0, 1)]}, None, "not a pair for each column"),
         ({"bounds": (np.nan, 1)}, None, "must not be NaN"),
         ({"bounds": (0, {"income": -1})}, None, "cross for column 'income'"),
         ({}, np.zeros(599), r"offset has shape \(599,\)"),

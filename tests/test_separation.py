@@ -86,6 +86,13 @@ def test_the_rest_is_reported_as_if_the_separated_rows_were_absent(cov):
     assert "diverges" in repr(result)
 
 
+def test_a_separated_reference_level_is_the_one_named():
+    X, y = make_frame()
+    X.loc[np.flatnonzero(y)[:6], "city"] = "Aarau"
+    with pytest.warns(SeparationWarning, match="by 'city=Aarau'. "):
+        fit(X, y, C=np.inf)
+
+
 def test_strong_but_finite_effects_give_no_alarm():
     x = np.linspace(-1, 1, 10_000)
     y = x > 0

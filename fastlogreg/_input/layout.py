@@ -61,6 +61,17 @@ class Layout:
         ]
         return np.array(places, np.intp)
 
+    def blaming_references(self, places: list[int]) -> list[int]:
+        """With a column's reference level in place of all its others, which diverge if it does."""
+        starts = np.cumsum(self.sizes) - self.sizes if places else []
+        for column, levels in self.levels.items() if places else ():
+            if levels.reference is not None:
+                reference = int(starts[column]) + levels.reference
+                others = {int(starts[column]) + at for at in levels.index.values()} - {reference}
+                if len(others) > 1 and others <= set(places):
+                    places = [reference, *(place for place in places if place not in others)]
+        return places
+
     def names(self) -> list[str]:
         names = []
         for column in range(self.count):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._kernels.arrays import Array
@@ -14,8 +15,11 @@ from .layout import Layout
 def _by_column(
     given: Any, name: str, default: float, count: int, labels: list[Any] | None
 ) -> Array:
-    if hasattr(given, "iloc") and labels is not None:  # a pandas series goes by its index
-        given = given.to_dict() if set(given.index) != set(range(count)) else given
+    if nw.dependencies.is_pandas_series(given):  # it goes by its index, unless that only counts
+        counts = given.index.tolist() == list(range(count)) and set(labels or ()) != set(
+            given.index
+        )
+        given = given if counts else given.to_dict()
     if isinstance(given, Mapping):
         places = {label: place for place, label in enumerate(labels or range(count))}
         if unknown := [key for key in given if key not in places]:
@@ -57,6 +61,8 @@ class ColumnTerms:
             refuse(
                 (factors < 0) | np.isinf(factors), "penalty_factor is negative or infinite for {}."
             )
+        if isinstance(bounds, list) and all(isinstance(side, tuple) for side in bounds):
+            raise ValueError("bounds is (lower, upper), and not a pair for each column.")
         if bounds is not None:
             lower = _by_column(bounds[0], "The lower bound", -np.inf, count, labels)
             upper = _by_column(bounds[1], "The upper bound", np.inf, count, labels)

@@ -70,6 +70,30 @@ class Composite(Objective):
         least = np.empty_like(coef)
         return least, least_subgradient(coef, gradient, self.kinks, self.free, least)
 
+    def best_shift(self, coef: Array) -> tuple[Array, float]:
+        """`coef` with each column shifted over the classes to its least penalty, and the fall.
+
+        No probability sees such a shift, so rounding in the Hessian of a large column can hide it.
+        The best is the median of the kinks and of the minima of the parabolas between them.
+        """
+        rows = np.flatnonzero(self.free[:-1].all(axis=1) & coef[:-1].any(axis=1))
+        if not (self.is_softmax and len(rows)):
+            return coef, 0.0
+        old, classes, shifted = coef[rows], self.outputs, coef.copy()
+        lasso, lower, upper = (array[rows] for array in self.column_kinks)
+        ridge = np.broadcast_to(self.ridge, (self.columns - 1, 1))[rows]
+        pulls = lasso * np.arange(-classes, classes + 1, 2) - ridge * old.sum(axis=1, keepdims=True)
+        minima = np.where(pulls == 0, 0, pulls / (classes * ridge))
+        shift = np.sort(np.hstack([-old, minima]), axis=1)[:, [classes]]
+        new = old + shift.clip(
+            lower - old.min(axis=1, keepdims=True), upper - old.max(axis=1, keepdims=True)
+        )
+        falls = (lasso * (np.abs(old) - np.abs(new)) + ridge / 2 * (old - new) * (old + new)).sum(
+            axis=1
+        )
+        shifted[rows[falls > 0]] = new[falls > 0]
+        return shifted, float(falls[falls > 0].sum())
+
     def urges(self, point: Point, scales: Array) -> Array:
         assert point.smooth is not None
         out = np.empty(self.shape)

@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 
 from .._data.source import Part
 from .._kernels.arrays import Array
-from .identification import Basis, as_variables, information
+from .identification import Basis, information, without_collinear
 from .objective import Objective, Point
 
 _LEVERAGE_ENTRIES = 1 << 17
@@ -39,8 +39,7 @@ class Firth(Objective):
         )
 
     def without_collinear(self, coef: Array) -> Array:
-        """The same scores, with 0 for each column that earlier ones determine."""
-        return np.roll(self._greatest.folded(as_variables(coef, _BINARY)), -1)[:, None]
+        return without_collinear(self, self._greatest, coef, _BINARY, self.total_weight)
 
     def evaluate(self, coef: Array) -> Point:
         loss, greatest = super().evaluate(coef), self._greatest

@@ -19,6 +19,7 @@ from .hessian import loss_hessian, pair_masses
 from .objective import Objective
 
 _LOST_PIVOT = 1e-11
+_SAME_DEVIANCE = 1e-4
 _EXTINCT = 1e-4  # a product of two classes' probabilities; separated rows end far below it
 _VISIBLE = 1e-6  # of the largest part of a direction, in units of the columns' spreads
 
@@ -62,6 +63,25 @@ class Basis:
 
     def inverse(self) -> Array:
         return np.asarray(cho_solve((self.factor, True), np.eye(len(self.factor))))
+
+
+def without_collinear(
+    objective: Objective, basis: Basis, coef: Array, outputs: Array, total_weight: float
+) -> Array:
+    """The same scores with 0 for the collinear columns, if they are collinear enough for that."""
+    if not as_variables(coef, outputs)[~basis.kept].any():
+        return coef
+    folded, variables = np.zeros(coef.shape), basis.folded(as_variables(coef, outputs))
+    folded[:, outputs] = np.roll(variables.reshape(len(outputs), -1).T, -1, axis=0)
+    change = objective.value_at(folded).value - objective.value_at(coef).value
+    if not 2 * total_weight * abs(change) <= _SAME_DEVIANCE:
+        columns = np.unique(np.flatnonzero(~basis.kept) % objective.columns) - 1
+        raise ValueError(
+            f"The columns of coef_ at {columns[columns >= 0][:10].tolist()} are so nearly "
+            "collinear with earlier ones that float64 gives no reliable curvature, and yet they "
+            "change the fit. Centre columns before taking powers or products, or drop those."
+        )
+    return folded
 
 
 def _factor_in_order(matrix: Array) -> tuple[Array, Array]:

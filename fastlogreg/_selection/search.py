@@ -17,6 +17,7 @@ from .._solvers.shelf import Shelf
 from .._training.outcomes import Outcomes
 from .._training.trainer import Model, Trainer
 from .._training.training import Task, stack
+from ..exceptions import SeparationWarning
 from .folds import Fold
 from .scoring import Score
 
@@ -59,16 +60,19 @@ class Search:
         self.starts: list[Array] = []  # for each, a start for the fit on all rows
         self._scores: list[Array] = []
         self._unconverged: list[float] = []
+        self._separated = False
 
     def run(self, Cs: list[float], l1_ratio: float, count: Callable[[], object]) -> None:
-        """A path for each fold, which starts from that of the fold before."""
+        """A path for each fold, whose first fit starts from that of the fold before."""
         scores = np.empty((len(Cs), len(self._folds)))
         starts: dict[int, Array] = {}
         trainer = at_penalty(self._trainer, Cs[0], l1_ratio)
         for number, (fold, outcomes) in enumerate(zip(self._folds, self._outcomes, strict=True)):
             own = replace(trainer, data=fold.training_data(self._task.data))
             for place, models in enumerate(fit_path(self._task, own, outcomes, Cs, starts.get(0))):
-                if any(model.result.status not in _FINISHED for model in models):
+                if any(model.result.status is Status.SEPARATED for model in models):
+                    self._separated = True
+                elif any(model.result.status not in _FINISHED for model in models):
                     self._unconverged.append(Cs[place])
                 starts[place] = as_start(models)
                 scores[place, number] = self._score(stack(models), fold.test)
@@ -105,6 +109,13 @@ class Search:
                 f"Some folds have no training rows of the classes {absent[:10]}, and give them a "
                 "negligible probability. Use fewer folds, or merge rare classes.",
                 UserWarning,
+                stacklevel=3,
+            )
+        if self._separated:
+            warnings.warn(
+                "In some folds the classes are separated by columns that have no penalty, so their "
+                "coefficients were stopped at large values. Penalise those columns a little.",
+                SeparationWarning,
                 stacklevel=3,
             )
         if self._unconverged:

@@ -43,10 +43,13 @@ class Proximal(Method):
     def propose(self, point: Point) -> Step:
         curvature = self.ladder.curvature
         if isinstance(curvature, FreeHessian):
-            direction, decrement = self._from_matrix(point, curvature)
+            end, decrement = self._from_matrix(point, curvature)
             self._gap = decrement / max(2 * point.value, math.ulp(0))
-            return self._step(point, direction, self.ladder.caution * decrement, math.inf)
-        return self._step(point, *self._from_products(point), math.inf)
+            decrement *= self.ladder.caution
+        else:
+            end, decrement = self._from_products(point)
+        end, fall = self.objective.best_shift(end)
+        return self._step(point, end - point.coef, decrement + 2 * fall, math.inf)
 
     def learn(self, old: Point, new: Point, length: float) -> None:
         curvature = self.ladder.curvature
@@ -69,9 +72,9 @@ class Proximal(Method):
             matrix, start, point.smooth.gradient[places], kinks
         )
         self.objective.work += self._step_work
-        direction = np.zeros_like(point.coef)
-        direction[places] = end - start
-        return direction, 2 * abs(fall)
+        coef = point.coef.copy()
+        coef[places] = end
+        return coef, 2 * abs(fall)
 
     def _from_products(self, point: Point) -> tuple[Array, float]:
         """Conjugate gradients on a face, a projection onto it, and again on the face reached."""
@@ -93,7 +96,7 @@ class Proximal(Method):
             for _ in range(_SHORTENINGS):
                 end = np.clip(unclipped := x + direction, low, high)
                 if np.array_equal(end, unclipped):
-                    return end - point.coef, decrement
+                    return end, decrement
                 change = objective.hessian_product(point.coef, step := end - x)
                 if (gain := -np.vdot(step, pull + change / 2)) > 0:
                     break
@@ -104,4 +107,4 @@ class Proximal(Method):
             if gain < 0.1 * fall:
                 break
             pull = objective.subgradient(x, slope)[0]
-        return x - point.coef, decrement
+        return x, decrement

@@ -21,6 +21,7 @@ _SINGLE_GAP = 1e-7  # float32 products are good down to about here
 _TRUSTED_CHANGE = 0.3  # along a separating direction, Newton's step is 1
 _LONG_STEPS = 3  # more than quadratic convergence allows
 _LEAPS = (1024.0, 128.0, 16.0)  # the first takes such a row's curvature to 0
+_WALL_SHARE = 1e-3
 _IDLE_ITERATIONS, _IDLE_GAIN = 100, 1e-12
 _SEPARATED_LOSS = 1e-6  # of the lightest row's weight; a misclassified row costs ln 2
 
@@ -69,6 +70,12 @@ class StopRule:
             if change >= _TRUSTED_CHANGE:
                 self._plateau, self._long_steps = self._plateau or point, self._long_steps + 1
                 method.forget()
+            elif (
+                self._plateau
+                and not objective.is_smooth
+                and step.gap > _WALL_SHARE * method.tolerance
+            ):
+                pass  # beside an outlier's wall, a step that meets no kink may still lead to one
             elif status := self._judge_at_rest(point):
                 return status
         self._idle += 1

@@ -21,7 +21,6 @@ from .shelf import Shelf
 _LEAST_NEWCOMERS = 50
 _MOSTLY_USED = 0.7
 _ROUND_SHARE = 0.01  # of the gap that the newcomers suggest, to which a round is solved
-_NEGLIGIBLE = 1e-10  # of the tolerance: allows for rounding, and for any correlation
 
 # From an objective, its start, the tolerance, the most iterations and whether it may be rough.
 Solve = Callable[[Composite, Point, float, int, bool], Result]
@@ -44,15 +43,17 @@ def minimise_on_working_sets(
     free, solved, result = np.zeros(objective.shape, bool), math.inf, None
     while True:
         urges = objective.urges(point, scales)
-        urges[-1] = np.inf if objective.intercept else -np.inf
+        urges[-1] = np.inf
         outside = urges[(urges > 0) & (urges < np.inf) & ~free]
         gap = float(outside @ outside) / max(2 * point.value, math.ulp(0))
-        if result and solved <= tolerance and gap <= tolerance * (1 if rough else _NEGLIGIBLE):
+        if result and solved <= tolerance and (gap <= tolerance if rough else not len(outside)):
             shelf.last = objective.unpenalised(point)
             return replace(result, coef=point.coef, values=values)
         if len(values) >= max_iter:
             return Result(point.coef, Status.OUT_OF_ITERATIONS, max(gap, solved), values)
-        free = _working_set(urges, len(outside), int(np.count_nonzero(free)))
+        # Near the end the set only grows, or rounding could swap its members for ever.
+        kept = free & (solved <= tolerance)
+        free = kept | _working_set(urges, len(outside), int(np.count_nonzero(free)))
         complete = not (urges[~free] > 0).any()
         solved = (
             tolerance if complete and gap < 1e-3 else max(tolerance, min(_ROUND_SHARE * gap, 1e-2))

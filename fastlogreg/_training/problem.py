@@ -102,7 +102,6 @@ class Problem:
         if penalty.is_smooth:
             return cls(Objective(**smooth), design, fitted)
         free = np.ones((source.columns, outputs), bool)
-        free[-1] = design.intercept
         return cls(
             Composite(**smooth, kinks=penalty.kinks(strength, source.columns), free=free),
             design,

@@ -140,9 +140,7 @@ class Trainer:
         assert isinstance(held, Composite)
         held.free[:-1] = columns[:, None]
         settings = replace(self.settings, max_iter=None, shelf=None)
-        return held.evaluate(
-            minimise(held, settings).coef if held.free.any() else np.zeros(held.shape)
-        )
+        return held.evaluate(minimise(held, settings).coef)
 
 
 def _require_descent_applies(plan: Plan, data: Dataset, penalty: Penalty) -> None:

@@ -50,6 +50,7 @@ def warn_unless_converged(
         )
         columns = list(dict.fromkeys(each for at in places for each in results[at].separating))
         names = trainer.design.layout.names() if columns else []
+        columns = trainer.design.layout.blaming_references(columns)
         named = ", ".join(repr(names[column]) for column in columns[:10])
         named += f" and {len(columns) - 10} more" if len(columns) > 10 else ""
         text = message.format(reached=reached, remedy=remedy, columns=named)

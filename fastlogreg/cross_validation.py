@@ -138,10 +138,13 @@ class LogisticRegressionCV(LinearClassifier):
             [each.result for each in models], data.census.classes, trainer, depth=3
         )
         if at_edge:
-            best = results["param_C"][results["rank_test_score"].argmin()]
+            best = int(results["rank_test_score"].argmin())
+            advice = "A value beyond it may be better: pass a wider Cs."
+            if not search.starts[best][:-1].any():
+                advice = "No column is in that model: none does better than the intercept alone."
             warnings.warn(
-                f"The best score is at C={best:g}, at the edge of the grid. A value beyond it may "
-                "be better: pass a wider Cs.",
+                f"The best score is at C={search.candidates[best][0]:g}, at the edge of the grid. "
+                + advice,
                 UserWarning,
                 stacklevel=2,
             )
