@@ -77,7 +77,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Users may have set `coef_` themselves."""
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
-        coef = np.atleast_2d(self.coef_)
+        coef: Array = self.coef_
+        if type(coef) is not np.ndarray or coef.ndim < 2:
+            coef = np.atleast_2d(coef)
         if coef.ndim != 2 or max(len(coef), 2) != len(self.classes_):
             raise ValueError(f"coef_ has shape {coef.shape} for {len(self.classes_)} classes.")
         return coef
@@ -147,6 +149,18 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
         return out if output.labels is None else output.labels[out]
 
+    def _apply_to_few(self, method: str, X: Any) -> Array | None:
+        """None unless X is a small array that passes every check."""
+        fitted = vars(self)
+        if "feature_names_in_" in fitted or "_column_labels" in fitted or fitted.get("_has_offset"):
+            return None
+        if (scores := scoring.few_scores(X, fitted.get("coef_"), fitted.get("intercept_"))) is None:
+            return None
+        write, shape, dtype, labels = self._output(method)
+        out: Array = np.empty((len(X), *shape), dtype)
+        write(scores, out if shape else out[:, None])
+        return out if labels is None else labels[out]
+
     def _checked_offset(self, offset: Any, rows: int) -> Array | None:
         if offset is None:
             if getattr(self, "_has_offset", False):
@@ -171,6 +185,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
 
     def _apply(self, method: str, X: Any, offset: Any) -> Any:
+        if offset is None and (result := self._apply_to_few(method, X)) is not None:
+            return result
         if is_lazy(X):
             output, frozen = self._output(method), copy.deepcopy(self)
             frozen.n_jobs = 1  # Dask has a thread for each piece

@@ -1,6 +1,8 @@
 """Scores and probabilities for new rows, a span at a time on all threads."""
 
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +11,13 @@ from .._data.block import Block
 from .._data.memory import pass_work, spans
 from .._data.threads import lanes_for, parallel_map
 from .._kernels.arrays import Array, read_only
+from .._kernels.few import score_few
 from .._kernels.links import LOG_PROBABILITIES, PROBABILITIES, sigmoid_link, softmax_link
 from .._kernels.vector import LANES
 from .objective import NotFiniteError
+
+_FEW_PRODUCTS = 100_000
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 # Fills rows of an output from their scores, which are outputs by rows.
 Writer = Callable[[Array, Array], object]
@@ -42,6 +48,7 @@ def separate_link(kind: int, normalised: bool) -> Writer:
     return write
 
 
+@cache
 def strategy_link(kind: int, strategy: str) -> Writer:
     if strategy in ("ovr", "multilabel"):
         return separate_link(kind, normalised=strategy == "ovr")
@@ -83,6 +90,23 @@ def score_rows(
     work = pass_work(block, coef.shape[1])
     parallel_map(fill, spans(block, coef.shape[1], lanes_for(work, threads)), threads, work)
     return out
+
+
+def few_scores(X: Any, coef: Any, intercept: Any) -> Array | None:
+    """The finite scores of a small, plain array; None for anything else."""
+    if not (
+        type(X) is type(coef) is type(intercept) is np.ndarray
+        and X.ndim == coef.ndim == 2
+        and 0 < X.size * len(coef) <= max(_FEW_PRODUCTS, coef.size)
+        and X.shape[1] == coef.shape[1]
+        and intercept.shape == (len(coef),)
+        and X.dtype in _FLOATS
+        and coef.dtype == intercept.dtype == _FLOATS[0]
+        and X.flags.aligned
+    ):
+        return None
+    scores = np.empty((len(coef), len(X)))
+    return scores if score_few(np.ascontiguousarray(X), coef, intercept, scores) else None
 
 
 def transform_rows(scores: Array, write: Writer, out: Array, threads: int) -> Array:

@@ -1,0 +1,1 @@
+"""Every feature through every interface, on fresh shapes, beside its best peer."""
