@@ -62,7 +62,9 @@ def open_dataset(batch: Batch, reading: Reading, threads: int) -> Dataset:
             raise ValueError("A Dask collection requires y to be passed, but the target y is None.")
         if client := current_client():
             return ClusterDataset(client, X, sides, reading, threads)
-        return StreamDataset.open(partial(batches, LocalPartitions(X, sides)), reading)
+        return StreamDataset.open(
+            partial(batches, LocalPartitions(X, sides)), reading, recheck=False
+        )
     sides = dict(zip(sides, computed(*sides.values()), strict=True))
     if stream := as_stream(X):
         return StreamDataset.open(partial(batches, stream, **sides), reading)

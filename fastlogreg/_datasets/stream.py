@@ -85,7 +85,9 @@ class StreamDataset(Dataset):
         self._stamps: list[tuple[Any, str]] = []
 
     @classmethod
-    def open(cls, read: Callable[[], Iterator[Batch]], reading: Reading) -> Dataset:
+    def open(
+        cls, read: Callable[[], Iterator[Batch]], reading: Reading, recheck: bool = True
+    ) -> Dataset:
         """Reads once. Rows that fit in the reservoir are then fitted from memory."""
         data, reservoir = cls(read, reading), Reservoir()
 
@@ -106,7 +108,7 @@ class StreamDataset(Dataset):
         data._sample = reservoir.drain(data.census.classes)
         if not reservoir.is_complete:
             return data
-        if data._checksummed:
+        if recheck and data._checksummed:
             data.check_values()  # so that a source that cannot be read twice fails at any size
         return MemoryDataset(data._sample, data.census, in_pieces=True)
 

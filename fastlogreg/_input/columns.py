@@ -17,10 +17,15 @@ def column_labels(X: Any) -> list[Any] | None:
     frame = as_frame(X)
     if frame is None:
         return None
+    if nw.dependencies.is_polars_dataframe(frame):
+        return list(frame.columns)
     if not nw.dependencies.is_pandas_dataframe(frame):
         return list(nw.from_native(frame, eager_only=True).columns)
     # None stands for NaN, which would differ from itself.
-    return [None if is_missing(label) else label for label in frame.columns.tolist()]
+    return [
+        label if type(label) is str or not is_missing(label) else None
+        for label in frame.columns.tolist()
+    ]
 
 
 def fitted_labels(model: Any) -> list[Any] | None:

@@ -27,6 +27,8 @@ def column_kinds(frame: Any) -> list[int]:
     if nw.dependencies.is_pandas_dataframe(frame):  # narwhals knows no sparse or object numbers
         dtypes = frame.dtypes.tolist()
         return [_pandas_kind(frame, place, dtype) for place, dtype in enumerate(dtypes)]
+    if _is_plain_polars(frame):
+        return [NUMBER] * int(frame.width)
     known = nw.from_native(frame, eager_only=True)
 
     def kind(name: str, dtype: Any) -> int:
@@ -37,6 +39,14 @@ def column_kinds(frame: Any) -> list[int]:
         return NUMBER if dtype == nw.Unknown and known[name].is_null().all() else OTHER
 
     return [kind(name, dtype) for name, dtype in known.schema.items()]
+
+
+def _is_plain_polars(frame: Any) -> bool:
+    """Whether it holds only floats of one size. That needs no narwhals, which is slow for a row."""
+    if not nw.dependencies.is_polars_dataframe(frame):
+        return False
+    polars, dtypes = nw.dependencies.get_polars(), set(map(type, frame.dtypes))
+    return dtypes in ({polars.Float64}, {polars.Float32})
 
 
 def _pandas_kind(frame: Any, place: int, dtype: Any) -> int:
@@ -89,11 +99,14 @@ def numbers(frame: Any, places: list[int]) -> Any:
         return np.empty((len(frame), 0))
     if nw.dependencies.is_pandas_dataframe(frame):
         return _pandas_numbers(frame if len(places) == frame.shape[1] else frame.iloc[:, places])
+    if len(places) == frame.shape[1] and _is_plain_polars(frame):
+        return frame.to_numpy()
     known = nw.from_native(frame, eager_only=True)
     known = known if len(places) == known.shape[1] else known[:, places]
-    single = set(known.schema.dtypes()) == {nw.Float32}
+    single = set((schema := known.schema).dtypes()) == {nw.Float32}
     if not known.implementation.is_pyarrow():
-        return (known if single else known.select(nw.all().cast(nw.Float64))).to_numpy()
+        others = [name for name, dtype in schema.items() if dtype != nw.Float64 and not single]
+        return (known.with_columns(nw.col(others).cast(nw.Float64)) if others else known).to_numpy()
     matrix = np.empty(known.shape, np.float32 if single else np.float64, order="F")
     for place, column in enumerate(known.to_native().columns):  # Arrow's cast refuses to round
         matrix[:, place] = column.to_numpy()

@@ -74,7 +74,8 @@ class MiniBatches:
         # then adds straight to the coefficients, in units that make every scale 1.
         self._units: Array | None = None
         few = 2 * batch_work < self._scales.size * cost.VECTOR_ENTRY
-        if few and not momentum and size < rows:
+        updates = rows / size * self._scales.size * cost.VECTOR_ENTRY
+        if few and not momentum and size < rows and updates > 2 * _LEAST_CHUNKS * cost.CALL:
             units = np.sqrt(np.where(scales > 0, scales, 1))
             if block := self._whole.block.scaled(units[:, 0]):
                 self._whole, self._units = replace(self._whole, block=block), units

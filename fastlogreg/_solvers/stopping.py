@@ -21,6 +21,7 @@ _SINGLE_GAP = 1e-7  # float32 products are good down to about here
 _TRUSTED_CHANGE = 0.3  # along a separating direction, Newton's step is 1
 _LONG_STEPS = 3  # more than quadratic convergence allows
 _LEAPS = (1024.0, 128.0, 16.0)  # the first takes such a row's curvature to 0
+_PROOF_PASSES, _PROOF_STEPS, _NEAR_PROOF = 8, 5, 100.0
 _WALL_SHARE = 1e-3
 _IDLE_ITERATIONS, _IDLE_GAIN = 100, 1e-12
 _SEPARATED_LOSS = 1e-6  # of the lightest row's weight; a misclassified row costs ln 2
@@ -34,6 +35,7 @@ class StopRule:
         self._plateau: Point | None = None  # where steps first stayed long and gained nothing
         self._long_steps, self._next_leap = 0, _LONG_STEPS
         self._record, self._idle = math.inf, 0
+        self._proof_steps = _PROOF_STEPS
 
     def next_step(self, point: Point) -> tuple[Point, Step]:
         """The next step, whose gap meets the tolerance only if it is fit to declare that."""
@@ -49,9 +51,20 @@ class StopRule:
             if vouches_for(self._witness, objective, point, method.tolerance):
                 return point, step._replace(proven=True)
             self._witness = None
-        if step.gap <= method.tolerance and not step.proven and method.ladder.confirm(point):
-            step = method.propose(point)
-        return point, step
+        if step.gap > method.tolerance or step.proven:
+            return point, step
+        if (bound := self._ridge_bound(point)) <= method.tolerance:
+            return point, step
+        costly = method.ladder.rung.work > _PROOF_PASSES * objective.pass_work
+        if costly and self._proof_steps and bound <= _NEAR_PROOF * method.tolerance:
+            self._proof_steps -= 1
+            return point, step._replace(gap=bound)  # a few more steps cost less than new curvature
+        return point, method.propose(point) if method.ladder.confirm(point) else step
+
+    def _ridge_bound(self, point: Point) -> float:
+        """On the gap in all but the intercept: the penalty alone bounds the curvature from below."""
+        scale = 2 * self._method.objective.least_ridge * point.value
+        return float(np.vdot(point.gradient, point.gradient)) / scale if scale else math.inf
 
     def judge(self, point: Point, step: Step) -> Status | None:
         """How the fit ends with this step, or None, having readied the method to go on."""
@@ -86,9 +99,7 @@ class StopRule:
     def _judge_at_rest(self, point: Point) -> Status | None:
         """The step is short and gains nothing, but the curvature may be blind to a direction."""
         method, objective, ladder = self._method, self._method.objective, self._method.ladder
-        # The penalty alone bounds the curvature from below.
-        enough = 2 * objective.least_ridge * method.tolerance * point.value
-        if objective.least_ridge and np.vdot(point.gradient, point.gradient) <= enough:
+        if self._ridge_bound(point) <= method.tolerance:
             return Status.CONVERGED
         blind = ladder.curvature.is_blind(objective)
         if not objective.has_optimum and (blind if ladder.is_exact else self._plateau):
