@@ -104,3 +104,16 @@ CONTENDERS = {
     "LIBLINEAR": Contender(_liblinear, False, l1_ratios=(0.0, 1.0)),
     "scikit-learn saga": Contender(partial(_sklearn, "saga"), l1_ratios=None),
 }
+
+WINNERS = {
+    "tall": ("glum", 1e-3),
+    "tall-multi": ("intelex newton-cg", 1e-4),
+    "embeddings": ("intelex newton-cg", 1e-5),
+    "wide": ("scikit-learn newton-cg", 1e-6),
+    "flights": ("scikit-learn newton-cholesky", 1e-3),
+    "fashion": ("scikit-learn newton-cg", 1e-6),
+    "text": ("LIBLINEAR", 1e-5),
+    "text-multi": ("scikit-learn sag", 3e-3),
+    "text-l1": ("LIBLINEAR", 1e-5),
+    "flights-enet": ("glum", 1e-4),
+}

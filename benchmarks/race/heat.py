@@ -8,7 +8,7 @@ from typing import Any
 
 from ..timing import PEER_GAP
 from ..workloads import PENALTIES
-from .contenders import CONTENDERS, OURS
+from .contenders import CONTENDERS, OURS, WINNERS
 from .timing import ContenderFailed, Run, Runner
 
 _OUR_DEFAULT = 1e-8
@@ -30,15 +30,20 @@ class Heat:
         lowest = min(other.objective for other in self.runs)
         return float((run.objective - lowest) / lowest)
 
-    def race(self, X: Any, y: Any) -> None:
+    def race(self, X: Any, y: Any, quick: bool = False) -> None:
+        """If `quick`, only against the peer and tolerance that won the last full race."""
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder) / "data.pickle"
             penalty = PENALTIES.get(self.workload, (1.0, 0.0))
             data.write_bytes(pickle.dumps((X, y, penalty), protocol=5))
             with Runner(OURS, data) as runner:
-                for tol in (1e-13, 1e-2, 1e-4, 1e-6):  # the first also finishes compiling
+                for tol in (1e-13, 1e-2, 1e-4, 1e-6)[: 1 if quick else None]:  # the first compiles
                     self._record(runner.run(tol, self.limit))
-            for name, contender in CONTENDERS.items():
+            if quick and self.workload in WINNERS:
+                name, tol = WINNERS[self.workload]
+                with Runner(name, data) as runner:
+                    self.peer = self._record(runner.run(tol, self.limit))
+            for name, contender in () if quick else CONTENDERS.items():
                 if name != OURS and contender.can_fit(X.shape[1], y.max() + 1, penalty[1]):
                     try:
                         with Runner(name, data) as runner:

@@ -138,6 +138,11 @@ class Objective:
 
         return self._point(coef, NO_MATRIX, self.source.map(losses, self.source.pass_work))
 
+    def ridge_gap(self, point: Point) -> float:
+        """Bounds the relative gap in all but the intercept: no curvature is below the ridge."""
+        scale = 2 * self.least_ridge * point.value
+        return float(np.vdot(point.gradient, point.gradient)) / scale if scale else math.inf
+
     def unpenalised(self, point: Point) -> Point:
         """That of the loss alone."""
         return self._add_ridge(point, -1)

@@ -14,7 +14,7 @@ from .lbfgs import Lbfgs
 from .method import Method
 from .newton import Newton
 from .proximal import Proximal
-from .result import Result
+from .result import Result, Status
 from .rungs import Rung, exact_rung, rungs
 from .shelf import Shelf
 from .working_sets import minimise_on_working_sets
@@ -28,6 +28,7 @@ _MATRIX_PASSES = 300
 _BORROWING_WORK = 1e6
 _ALL_FREE_PASSES = 15  # the most that the Hessian may cost for a fit to need no working sets
 _STANDARD_ERRORS = 1e-3
+_AS_AFTER_A_STEP = 1e-3  # of the tolerance
 _FINEST_TOLERANCE = 1e-15
 
 
@@ -62,13 +63,15 @@ def for_inference(objective: Objective, settings: Settings, share: float = 1.0) 
 
 
 def _minimise(objective: Objective, settings: Settings, start: Array | None, rough: bool) -> Result:
-    sample = None
+    sample, solved = None, False
     if start is None and settings.iterations and objective.coupled:
-        start, sample = _cheap_start(objective, settings)
+        start, sample, solved = _cheap_start(objective, settings)
     if (shelf := settings.shelf) and shelf.last:
         point = objective.penalised(shelf.last)
     else:
         point = _first_point(objective, start)
+    if solved and (gap := objective.ridge_gap(point)) <= _AS_AFTER_A_STEP * settings.tolerance:
+        return Result(point.coef, Status.CONVERGED, gap, [point.value])
     if not isinstance(objective, Composite) or _matrix_in_reach(
         objective, rungs(objective, sample), _ALL_FREE_PASSES
     ):
@@ -97,8 +100,11 @@ def _descend(
     return result
 
 
-def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None, Objective | None]:
-    """The optimum of a much smaller problem, if there is one, and the sample that it came from."""
+def _cheap_start(
+    objective: Objective, settings: Settings
+) -> tuple[Array | None, Objective | None, bool]:
+    """The optimum of a much smaller problem, if there is one; the sample that it came from; and
+    whether it is that of the whole problem too."""
     rows, coefficients = objective.source.rows, objective.columns * objective.outputs
     size, inner = (
         objective.source.sample_rows,
@@ -109,7 +115,7 @@ def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None
         # The sample's optimum is off by coefficients / (2 size) anyway.
         tolerance = 0.1 * coefficients / (2 * size)
         inner = replace(inner, tolerance=tolerance, max_iter=_SAMPLE_ITERATIONS)
-        return _minimise(sample, inner, None, rough=True).coef, sample
+        return _minimise(sample, inner, None, rough=True).coef, sample, False
     if (
         objective.columns > 1.5 * (rows + 1)
         and row_space_work(objective) < _ROW_SPACE_PASSES * objective.pass_work
@@ -117,8 +123,9 @@ def _cheap_start(objective: Objective, settings: Settings) -> tuple[Array | None
         reduced, expand = row_space(objective)
         inner = replace(inner, tolerance=_FINEST_TOLERANCE, max_iter=200)
         objective.give_up_single()
-        return expand(_minimise(reduced, inner, None, rough=True).coef), None
-    return None, None
+        result = _minimise(reduced, inner, None, rough=True)
+        return expand(result.coef), None, result.status is Status.CONVERGED
+    return None, None, False
 
 
 def _first_point(objective: Objective, start: Array | None) -> Point:

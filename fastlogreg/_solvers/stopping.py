@@ -53,18 +53,13 @@ class StopRule:
             self._witness = None
         if step.gap > method.tolerance or step.proven:
             return point, step
-        if (bound := self._ridge_bound(point)) <= method.tolerance:
+        if (bound := objective.ridge_gap(point)) <= method.tolerance:
             return point, step
         costly = method.ladder.rung.work > _PROOF_PASSES * objective.pass_work
         if costly and self._proof_steps and bound <= _NEAR_PROOF * method.tolerance:
             self._proof_steps -= 1
             return point, step._replace(gap=bound)  # a few more steps cost less than new curvature
         return point, method.propose(point) if method.ladder.confirm(point) else step
-
-    def _ridge_bound(self, point: Point) -> float:
-        """On the gap in all but the intercept: the penalty alone bounds the curvature from below."""
-        scale = 2 * self._method.objective.least_ridge * point.value
-        return float(np.vdot(point.gradient, point.gradient)) / scale if scale else math.inf
 
     def judge(self, point: Point, step: Step) -> Status | None:
         """How the fit ends with this step, or None, having readied the method to go on."""
@@ -99,7 +94,7 @@ class StopRule:
     def _judge_at_rest(self, point: Point) -> Status | None:
         """The step is short and gains nothing, but the curvature may be blind to a direction."""
         method, objective, ladder = self._method, self._method.objective, self._method.ladder
-        if self._ridge_bound(point) <= method.tolerance:
+        if objective.ridge_gap(point) <= method.tolerance:
             return Status.CONVERGED
         blind = ladder.curvature.is_blind(objective)
         if not objective.has_optimum and (blind if ladder.is_exact else self._plateau):
