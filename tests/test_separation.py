@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
+from sklearn.exceptions import ConvergenceWarning
 
 from fastlogreg import (
     Batches,
@@ -111,6 +112,15 @@ def test_a_sample_does_not_hide_separation_in_many_rows(rows, mixed):
     X[:, 0] += X[:, 1] * mixed
     with pytest.warns(SeparationWarning, match="'x0'"):
         assert not fit(X, y, C=np.inf).converged_
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_coarse_curvature_does_not_hide_separation(seed, monkeypatch):
+    monkeypatch.setattr("fastlogreg._solvers.rungs.MAX_ENTRIES", 300)
+    X, y = make_data(200, 6, 4, seed)
+    X[:, 0] = X[:, 1] + ((np.arange(200) < 12) & (y == 1))
+    with pytest.warns(ConvergenceWarning):
+        assert not fit(X, y, C=np.inf, solver="lbfgs").converged_
 
 
 def firth_score(X, y, theta, weights, offset=0):

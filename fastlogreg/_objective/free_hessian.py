@@ -18,7 +18,9 @@ from .curvature import Curvature
 from .grams import Sampling, gram_work, grams, sum_over_draws
 from .hessian import pair_count, pair_masses
 from .objective import NotFiniteError, Objective
+from .rank import outlier_dominance
 
+_ROUNDING_SHARE = 1e-6
 _FACTORINGS = 6  # in the steps that one matrix serves
 _COPIED_ENTRIES = 1 << 19
 
@@ -65,7 +67,10 @@ class FreeHessian(Curvature):
         return gram + _FACTORINGS * factor_work(count) + count**2 * 4 * cost.VECTOR_ENTRY
 
     def final_doubt(self, objective: Objective, coef: Array) -> float:
-        return 1.0
+        """Where an outlier ties classes together, its rounding outweighs their joint curvature."""
+        if not objective.is_softmax:
+            return 1.0
+        return float(np.clip(outlier_dominance(objective, coef) * _ROUNDING_SHARE, 1.0, 1e8))
 
     def overlooks(self, gradient: Array) -> bool:
         return False  # its user gives every direction some curvature

@@ -27,15 +27,20 @@ class Face(NamedTuple):
 
 
 def conjugate_gradients(
-    method: Method, point: Point, gradient: Array, search: Array, face: Face | None = None
+    method: Method,
+    point: Point,
+    gradient: Array,
+    search: Array,
+    face: Face | None = None,
+    thorough: bool = False,
 ) -> tuple[Array, float]:
     """d and g' H^-1 g: what the iterations `found`, plus r' H^-1 r for the rest.
 
-    `search` is the preconditioned -g.
+    `search` is the preconditioned -g. Unless `thorough`, a rest within the tolerance is left.
     """
     objective, ladder = method.objective, method.ladder
     curvature = face.curvature if face else ladder.curvature
-    enough = 2 * method.tolerance * point.value
+    enough = 0.0 if thorough else 2 * method.tolerance * point.value
     dtype = np.float32 if objective.single else np.float64
     residual, search = np.negative(gradient, dtype=dtype), search.astype(dtype, copy=False)
     direction = np.zeros_like(residual)

@@ -8,10 +8,9 @@ separating direction gives a tiny decrement and a long step, with much or all st
 
 import math
 
-import numpy as np
-
 from .._kernels.arrays import Array
 from .._objective.objective import Objective, Point
+from .conjugate import conjugate_gradients
 from .line_search import moved
 from .method import Method, Step
 from .result import Status
@@ -22,7 +21,6 @@ _TRUSTED_CHANGE = 0.3  # along a separating direction, Newton's step is 1
 _LONG_STEPS = 3  # more than quadratic convergence allows
 _LEAPS = (1024.0, 128.0, 16.0)  # the first takes such a row's curvature to 0
 _PROOF_PASSES, _PROOF_STEPS, _NEAR_PROOF = 8, 5, 100.0
-_WALL_SHARE = 1e-3
 _IDLE_ITERATIONS, _IDLE_GAIN = 100, 1e-12
 _SEPARATED_LOSS = 1e-6  # of the lightest row's weight; a misclassified row costs ln 2
 
@@ -78,12 +76,6 @@ class StopRule:
             if change >= _TRUSTED_CHANGE:
                 self._plateau, self._long_steps = self._plateau or point, self._long_steps + 1
                 method.forget()
-            elif (
-                self._plateau
-                and not objective.is_smooth
-                and step.gap > _WALL_SHARE * method.tolerance
-            ):
-                pass  # beside an outlier's wall, a step that meets no kink may still lead to one
             elif status := self._judge_at_rest(point):
                 return status
         self._idle += 1
@@ -99,10 +91,23 @@ class StopRule:
         blind = ladder.curvature.is_blind(objective)
         if not objective.has_optimum and (blind if ladder.is_exact else self._plateau):
             return Status.SEPARATED
+        if not (objective.has_optimum or ladder.is_exact or blind) and self._hides_a_long_step(
+            point
+        ):
+            return Status.SEPARATED
         if blind:
             ladder.climb(point)
             return None
         return Status.CONVERGED
+
+    def _hides_a_long_step(self, point: Point) -> bool:
+        """Coarse curvature can hide a separating direction, which Newton's own step follows."""
+        method = self._method
+        if not method.objective.is_smooth:
+            return False
+        search = method.ladder.curvature.solve(-point.gradient)
+        step = conjugate_gradients(method, point, point.gradient, search, thorough=True)[0]
+        return method.objective.largest_change(step, point.coef) >= _TRUSTED_CHANGE
 
     def stuck(self) -> Status:
         """How a fit ends that cannot get any further."""
