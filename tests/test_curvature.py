@@ -101,3 +101,15 @@ def test_row_samples_are_unbiased(size):
         totals[rows] += weights
     deviation = np.sqrt(mass * 2 * mass.sum() / (size * repeats))
     assert (np.abs(totals / repeats - mass) <= 5 * deviation).all()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_float32_passes_agree_however_full_their_last_tile_is(layout):
+    X, y = make_data(560, 5, 9)
+    theta = np.random.default_rng(0).normal(size=(9, 6))
+    for rows in range(510, 560, 3):
+        block = block_of(LAYOUTS[layout](X[:rows]), True)
+        part = Part(0, block, y[:rows].astype(np.int32), np.full(rows, 1 / rows))
+        objective = Objective(MemorySource([part], 9, 1), 0.0, True, np.ones(9), single=True)
+        expected = reference.gradient(X[:rows], y[:rows], theta)
+        assert np.abs(objective.evaluate(theta.T.copy()).gradient.T - expected).max() < 1e-6

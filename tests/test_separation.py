@@ -114,13 +114,16 @@ def test_a_sample_does_not_hide_separation_in_many_rows(rows, mixed):
         assert not fit(X, y, C=np.inf).converged_
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [8, 19, 36, 73, 107])
 def test_coarse_curvature_does_not_hide_separation(seed, monkeypatch):
     monkeypatch.setattr("fastlogreg._solvers.rungs.MAX_ENTRIES", 300)
-    X, y = make_data(200, 6, 4, seed)
-    X[:, 0] = X[:, 1] + ((np.arange(200) < 12) & (y == 1))
+    monkeypatch.setattr("fastlogreg._solvers.rungs.NEGLIGIBLE_WORK", 0)
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((60, 9))
+    y = draw_labels(X, 4, rng, bias=np.array([0, 0, -3, -9]))
+    assert diverging_terms(X, y).any()
     with pytest.warns(ConvergenceWarning):
-        assert not fit(X, y, C=np.inf, solver="lbfgs").converged_
+        assert not fit(X, y, 10 ** rng.uniform(-2, 2, 60), C=np.inf, solver="lbfgs").converged_
 
 
 def firth_score(X, y, theta, weights, offset=0):

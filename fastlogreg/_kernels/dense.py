@@ -45,11 +45,14 @@ def _clear_scores(tile: Tile) -> None:
 
 
 @helper
-def _narrow_residuals(tile: Tile) -> None:
+def _narrow_residuals(tile: Tile, count: int) -> None:
+    """A float32 vector reaches past the last that the loss has written, so clear the rest."""
     if tile.residuals.itemsize < 8:  # else they are the scores' own memory
         for k in range(len(tile.scores)):
             for row in range(0, tile.scores.shape[1], LANES):
-                store(tile.residuals[k], row, load(tile.scores[k], row))
+                store(
+                    tile.residuals[k], row, load(tile.scores[k], row) if row < count else splat(0)
+                )
 
 
 def row_major_forward(rows: RowMajor, start: int, stop: int, coef: Array, tile: Tile) -> None:
@@ -66,7 +69,7 @@ def row_major_forward(rows: RowMajor, start: int, stop: int, coef: Array, tile: 
 
 def row_major_backward(rows: RowMajor, start: int, stop: int, tile: Tile, out: Array) -> None:
     count, columns = stop - start, rows.X.shape[1] + 1
-    _narrow_residuals(tile)
+    _narrow_residuals(tile, count)
     ahead = span(rows.X, rows.first + stop + count // 2, count // 2)
     add_product(out, tile.residuals, tile.features, len(out), 0, columns, count, ahead)
 
@@ -87,5 +90,5 @@ def column_major_forward(rows: ColumnMajor, start: int, stop: int, coef: Array, 
 
 def column_major_backward(rows: ColumnMajor, start: int, stop: int, tile: Tile, out: Array) -> None:
     count, columns = stop - start, rows.X.shape[1] + 1
-    _narrow_residuals(tile)
+    _narrow_residuals(tile, count)
     add_dots(out, tile.residuals, tile.features, len(out), columns, count, span(out, 0, 0))

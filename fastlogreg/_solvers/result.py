@@ -11,6 +11,7 @@ from .._kernels.arrays import Array
 class Status(enum.Enum):
     CONVERGED = enum.auto()
     SEPARATED = enum.auto()  # the objective has no minimum
+    PERHAPS_SEPARATED = enum.auto()  # only a Hessian that is too large to form could tell
     OUT_OF_ITERATIONS = enum.auto()
     OUT_OF_EPOCHS = enum.auto()  # as mini-batches are meant to end
     STALLED = enum.auto()  # no step lowers the objective, on the best curvature there is

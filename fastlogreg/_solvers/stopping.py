@@ -18,6 +18,7 @@ from .witness import vouches_for
 
 _SINGLE_GAP = 1e-7  # float32 products are good down to about here
 _TRUSTED_CHANGE = 0.3  # along a separating direction, Newton's step is 1
+_CERTAIN_SCORE = 30.0  # beyond it, a row's curvature is lost to rounding
 _LONG_STEPS = 3  # more than quadratic convergence allows
 _LEAPS = (1024.0, 128.0, 16.0)  # the first takes such a row's curvature to 0
 _PROOF_PASSES, _PROOF_STEPS, _NEAR_PROOF = 8, 5, 100.0
@@ -91,23 +92,22 @@ class StopRule:
         blind = ladder.curvature.is_blind(objective)
         if not objective.has_optimum and (blind if ladder.is_exact else self._plateau):
             return Status.SEPARATED
-        if not (objective.has_optimum or ladder.is_exact or blind) and self._hides_a_long_step(
-            point
-        ):
-            return Status.SEPARATED
         if blind:
             ladder.climb(point)
             return None
-        return Status.CONVERGED
+        if objective.has_optimum or ladder.is_exact or not objective.is_smooth:
+            return Status.CONVERGED
+        return self._judge_on_coarse_curvature(point)
 
-    def _hides_a_long_step(self, point: Point) -> bool:
-        """Coarse curvature can hide a separating direction, which Newton's own step follows."""
-        method = self._method
-        if not method.objective.is_smooth:
-            return False
+    def _judge_on_coarse_curvature(self, point: Point) -> Status:
+        """That can hide a separating direction. Newton's own step follows it, while it curves."""
+        method, objective = self._method, self._method.objective
         search = method.ladder.curvature.solve(-point.gradient)
         step = conjugate_gradients(method, point, point.gradient, search, thorough=True)[0]
-        return method.objective.largest_change(step, point.coef) >= _TRUSTED_CHANGE
+        if objective.largest_change(step, point.coef) >= _TRUSTED_CHANGE:
+            return Status.SEPARATED
+        certain = objective.largest_change(point.coef) > _CERTAIN_SCORE
+        return Status.PERHAPS_SEPARATED if certain else Status.CONVERGED
 
     def stuck(self) -> Status:
         """How a fit ends that cannot get any further."""

@@ -16,6 +16,10 @@ _MESSAGES = {
         "coefficients have no finite optimum, and were stopped at large values. Use a finite C, "
         "or for two classes FirthLogisticRegression."
     ),
+    Status.PERHAPS_SEPARATED: (
+        "Some rows are predicted with certainty, so the classes may be separated, and the model is "
+        "too large to rule that out. Use a finite C."
+    ),
     Status.OUT_OF_ITERATIONS: "The fit stopped {reached}. Raise max_iter, or {remedy}.",
     Status.STALLED: (
         "Rounding stopped the fit {reached}. Look for extreme values or nearly identical "
