@@ -37,9 +37,8 @@ def main() -> None:
     print(f"\nPeers that can be stopped are, at {LIMIT}x.")
     for what in dict.fromkeys(each[1] for each in found):
         ratios = [each[0] for each in found if each[1] == what]
-        print(
-            f"{what:22} {len(ratios):3} cases: worst {min(ratios):.2f}x, median {statistics.median(ratios):.2f}x, {sum(ratio < 1 for ratio in ratios)} below 1"
-        )
+        spread = f"worst {min(ratios):.2f}x, median {statistics.median(ratios):.2f}x"
+        print(f"{what:22} {len(ratios):3} cases: {spread}, {sum(r < 1 for r in ratios)} below 1")
 
 
 if __name__ == "__main__":
