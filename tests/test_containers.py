@@ -201,3 +201,11 @@ def test_the_functions_name_text_columns(frame):
 def test_too_many_coefficients_are_refused():
     with pytest.raises(ValueError, match="limit of 1,073,741,824 coefficients"):
         fit(sparse.eye_array(2000, 10**6, format="csr"), np.arange(2000))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_one_row_that_is_not_finite_is_named(value, dtype):
+    model = fit(*make_data())
+    with pytest.raises(ValueError, match="at row 0, column 1"):
+        model.predict(np.array([[0, value, 0, 0, 0]], dtype))

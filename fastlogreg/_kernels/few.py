@@ -16,5 +16,6 @@ def score_few(X: Array, coef: Array, intercept: Array, scores: Array) -> bool:
             for column in range(X.shape[1]):
                 total += X[row, column] * coef[k, column]
             scores[k, row] = total + intercept[k]
-            finite &= math.isfinite(scores[k, row])
+            # Not `isfinite`, which subtracts a number from itself: reordering makes that 0.
+            finite &= abs(scores[k, row]) < math.inf
     return finite

@@ -165,8 +165,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if offset is None:
             if getattr(self, "_has_offset", False):
                 raise ValueError(
-                    "The model was fitted with an offset, so predicting needs one too. Pass "
-                    "offset=0 to predict without it."
+                    "The model was fitted with an offset, so this call needs one too. Pass "
+                    "offset=0 to go without it."
                 )
             return None
         checked = checked_offset(offset, rows)

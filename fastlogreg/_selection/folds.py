@@ -34,6 +34,10 @@ class Fold:
 
 
 def make_folds(cv: Any, X: Any, whole: Chunk, groups: Any) -> list[Fold]:
+    if isinstance(cv, str):
+        raise ValueError(
+            f"cv is the text {cv!r}, as in a loaded model. Set it to a splitter again."
+        )
     if groups is not None and row_count(groups) != whole.rows:
         raise ValueError(f"groups has {row_count(groups)} rows, but X has {whole.rows}.")
     rows, targets = np.arange(whole.rows), whole.targets
