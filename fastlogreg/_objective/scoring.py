@@ -16,6 +16,7 @@ from .._kernels.links import LOG_PROBABILITIES, PROBABILITIES, sigmoid_link, sof
 from .._kernels.vector import LANES
 from .objective import NotFiniteError
 
+_PLAIN = (np.ndarray, np.memmap)
 _FEW_PRODUCTS = 100_000
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -95,7 +96,9 @@ def score_rows(
 def few_scores(X: Any, coef: Any, intercept: Any) -> Array | None:
     """The finite scores of a small, plain array; None for anything else."""
     if not (
-        type(X) is type(coef) is type(intercept) is np.ndarray
+        type(X) in _PLAIN
+        and type(coef) in _PLAIN
+        and type(intercept) in _PLAIN
         and X.ndim == coef.ndim == 2
         and 0 < X.size * len(coef) <= max(_FEW_PRODUCTS, coef.size)
         and X.shape[1] == coef.shape[1]
@@ -106,7 +109,8 @@ def few_scores(X: Any, coef: Any, intercept: Any) -> Array | None:
     ):
         return None
     scores = np.empty((len(coef), len(X)))
-    return scores if score_few(np.ascontiguousarray(X), coef, intercept, scores) else None
+    arrays = np.ascontiguousarray(X), np.ascontiguousarray(coef), np.asarray(intercept)
+    return scores if score_few(*arrays, scores) else None
 
 
 def transform_rows(scores: Array, write: Writer, out: Array, threads: int) -> Array:

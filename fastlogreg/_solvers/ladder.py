@@ -47,6 +47,11 @@ class Ladder:
         return kind is Full and objective is self._objective and rows == math.inf
 
     @property
+    def is_small(self) -> bool:
+        """Whether the best curvature costs next to nothing, so that the fit should end on it."""
+        return self._rungs[-1].work <= NEGLIGIBLE_WORK
+
+    @property
     def caution(self) -> float:
         """The factor by which an estimate on the current curvature may understate the gap."""
         return (1 if self.rough else self.curvature.caution) * self._doubt

@@ -52,7 +52,8 @@ class StopRule:
             self._witness = None
         if step.gap > method.tolerance or step.proven:
             return point, step
-        if (bound := objective.ridge_gap(point)) <= method.tolerance:
+        bound = math.inf if method.ladder.is_small else objective.ridge_gap(point)
+        if bound <= method.tolerance:
             return point, step
         costly = method.ladder.rung.work > _PROOF_PASSES * objective.pass_work
         if costly and self._proof_steps and bound <= _NEAR_PROOF * method.tolerance:
