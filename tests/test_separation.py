@@ -94,6 +94,13 @@ def test_a_separated_reference_level_is_the_one_named():
         fit(X, y, C=np.inf)
 
 
+def test_nearly_collinear_columns_do_not_hide_separation():
+    X, y = make_data(500, 4)
+    X[:, 1], X[:, 2] = X[:, 0] + 2e-5 * X[:, 1], np.arange(500) == 7
+    with pytest.warns(SeparationWarning, match="by 'x2'"):
+        fit(X, y, C=np.inf)
+
+
 def test_strong_but_finite_effects_give_no_alarm():
     x = np.linspace(-1, 1, 10_000)
     y = x > 0

@@ -8,7 +8,7 @@ from .._kernels.arrays import Array
 from .cholesky import Cholesky
 from .grams import Sampling
 from .objective import Objective
-from .rank import collinear_columns, outlier_dominance
+from .rank import COLLINEAR_PIVOT, collinear_columns, outlier_dominance
 
 MAX_ENTRIES = 1 << 25  # of the matrices of one approximation: 256 MB
 _HARMLESS_DOMINANCE, _GREATEST_DOUBT = 100.0, 1e14
@@ -64,9 +64,14 @@ class Curvature(ABC):
         """Whether rounding hides the curvature along some direction that matters."""
         return self._lost_rank > 0 and self._lost_rank > collinear_columns(objective)
 
+    def has_faded(self, objective: Objective) -> bool:
+        """A keener `is_blind`: nearly collinear columns cannot make up for a lost direction."""
+        return self._lost_rank > 0 and self._weak_rank > collinear_columns(objective)
+
     def _note_pivots(self, cholesky: Cholesky, classes: int) -> None:
         self.least_pivot = float(cholesky.pivots.min())
         self._lost_rank = cholesky.lost_rank(_LOST_PIVOT) / classes
+        self._weak_rank = cholesky.lost_rank(COLLINEAR_PIVOT) / classes
 
     def overlooks(self, gradient: Array) -> bool:
         """Whether the gradient points where P has no curvature at all."""

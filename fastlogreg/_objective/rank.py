@@ -10,7 +10,7 @@ from .cholesky import Cholesky
 from .grams import Sampling, gram_work
 from .objective import Objective
 
-_COLLINEAR_PIVOT = 1e-8
+COLLINEAR_PIVOT = 1e-8
 
 
 def _norms(part: Part) -> Array:
@@ -50,4 +50,4 @@ def collinear_columns(objective: Objective) -> int:
     work = gram_work(objective, 1, 1, Sampling()) * source.threads
     gram = source.sum(add, (columns, gram_width(columns)), work)[0][None]
     mirror_upper(gram)
-    return Cholesky(gram[:, :, :columns], 1).lost_rank(_COLLINEAR_PIVOT)
+    return Cholesky(gram[:, :, :columns], 1).lost_rank(COLLINEAR_PIVOT)

@@ -91,7 +91,10 @@ class StopRule:
         if objective.ridge_gap(point) <= method.tolerance:
             return Status.CONVERGED
         blind = ladder.curvature.is_blind(objective)
-        if not objective.has_optimum and (blind if ladder.is_exact else self._plateau):
+        if not objective.has_optimum and ladder.is_exact:
+            if blind or (self._plateau and ladder.curvature.has_faded(objective)):
+                return Status.SEPARATED
+        elif not objective.has_optimum and self._plateau:
             return Status.SEPARATED
         if blind:
             ladder.climb(point)
