@@ -21,13 +21,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first case")
     parser.add_argument("--cases", type=int, default=20, help="for each job")
     parser.add_argument("--size", type=float, default=1e7, help="about the most entries of X")
+    parser.add_argument("--least", type=float, default=0, help="about the fewest entries of X")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     found = []
     for name in options.jobs or JOBS:
         job, share, most_coefficients = JOBS[name]
         for seed in range(options.seed, options.seed + options.cases):
-            case = Case.draw(seed, options.size * share, most_coefficients)
+            case = Case.draw(seed, options.least * share, options.size * share, most_coefficients)
             with tempfile.TemporaryDirectory() as folder:
                 X, y = case.data()
                 for what, ours, theirs in job(case, X, y, case.hold(X, y, Path(folder))):

@@ -31,8 +31,8 @@ class Case:
     heavy: bool
 
     @classmethod
-    def draw(cls, seed: int, size: float, most_coefficients: float = np.inf) -> "Case":
-        """Sizes are uniform in their logarithms, among those whose pass is within `size`."""
+    def draw(cls, seed: int, least: float, most: float, most_coefficients: float) -> "Case":
+        """Sizes are uniform in their logarithms, among those whose pass is in that range."""
         rng, holder = np.random.default_rng(seed), HOLDERS[seed % len(HOLDERS)]
         while True:
             rows = int(10 ** rng.uniform(2, 7))
@@ -44,7 +44,7 @@ class Case:
             work = max(entries * (1 + classes / 10), 20 * columns * classes)
             framed = holder in ("pandas", "polars", "parquet")
             fits = columns * classes <= most_coefficients and not (framed and columns > 2000)
-            if work <= size and rows >= 5 * classes and fits:
+            if least <= work <= most and rows >= 5 * classes and fits:
                 C, (rare, heavy) = 10 ** rng.uniform(-4, 4), rng.random(2) < 0.3
                 return cls(seed, holder, rows, columns, classes, C, bool(rare), bool(heavy))
 

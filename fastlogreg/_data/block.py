@@ -52,6 +52,10 @@ class Block(ABC):
     def take(self, rows: Array, row_major: bool = False) -> Self:
         """A copy of some rows."""
 
+    def picked(self, rows: Array) -> Self:
+        """Some rows: a view if passes over that are about as fast, else a copy."""
+        return self.take(rows)
+
     @abstractmethod
     def subset(self, rows: Array, columns: Array) -> Self:
         """A copy of some rows in some rising columns, and the last column."""

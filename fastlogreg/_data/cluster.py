@@ -3,7 +3,7 @@
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -112,7 +112,8 @@ class ClusterSource(PiecewiseSource):
         def sample_part(part: Part) -> Part:
             # By its share of the weight. Under the boost, the shares of all parts add up to 2.
             share = float(part.weights @ class_boost[part.labels]) / 2
-            return part.sample(size * share, class_boost, seed)
+            rows, weights = part.draw_sample(size * share, class_boost, seed)
+            return replace(part.take(rows), weights=weights)
 
         def open_sample(number: int, piece: Any, threads: int) -> MemorySource | None:
             parts = [part for part in piece[0][1] if part.block.rows]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
+from .._kernels.arrays import NO_ROWS, Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.batches import Update, run_batches
 from .._kernels.dense import ColumnMajor, RowMajor
 from .._kernels.losses import Loss
@@ -18,12 +18,15 @@ from .block import StoredBlock, middle
 _DOUBLE = np.dtype(np.float64)
 _LEVEL_1_BYTES = 12 << 10  # leaves room for the rows being prefetched
 _LEVEL_2_BYTES = 384 << 10
+_LEVEL_3_BYTES = 8 << 20
+_PICKED_ROW_BYTES = 256  # shorter rows are read much faster from a copy
 
 
 @dataclass
 class DenseBlock(StoredBlock):
     X: Array
     first: int
+    picks: Array  # see `RowMajor`
     rows: int
     columns: int
     centre: Array  # padded; the last column is 0 less its centre, which is -1 for an intercept
@@ -35,16 +38,21 @@ class DenseBlock(StoredBlock):
         rows, features = X.shape
         centre = np.zeros(padded(features + 1, 8))
         centre[features] = -float(intercept)
-        return cls(read_only(X), 0, rows, features + 1, centre)
+        return cls(read_only(X), 0, NO_ROWS, rows, features + 1, centre)
 
     @property
     def nbytes(self) -> int:
         return self.rows * (self.columns - 1) * self.X.itemsize
 
     def as_csr(self) -> Any:
-        return csr_array(
-            self.X[self.first : self.first + self.rows] - self.centre[: self.columns - 1]
-        )
+        return csr_array(self.X[self._own] - self.centre[: self.columns - 1])
+
+    @property
+    def _own(self) -> Array | slice:
+        return self.picks if len(self.picks) else slice(self.first, self.first + self.rows)
+
+    def _places(self, rows: Array) -> Array:
+        return self.picks[rows] if len(self.picks) else rows + self.first
 
     @property
     def _column_major(self) -> bool:
@@ -52,13 +60,13 @@ class DenseBlock(StoredBlock):
 
     def kernel_rows(self) -> RowMajor | ColumnMajor:
         layout = ColumnMajor if self._column_major else RowMajor
-        return layout(self.X, self.first, self.centre, self.squares)
+        return layout(self.X, self.first, self.picks, self.centre, self.squares)
 
     def _tile(self, classes: int, dtype: np.dtype) -> Tile:
         width = padded(self.columns, dtype.itemsize)
         row_bytes = width * dtype.itemsize + 16 * classes
         if self._column_major:  # long runs down each column keep the reads fast
-            height = min(_LEVEL_2_BYTES // row_bytes, 512)
+            height = max(_LEVEL_2_BYTES // row_bytes, min(_LEVEL_3_BYTES // row_bytes, 64))
         else:  # each class's gradient is loaded and stored once a tile: more rows repay that
             height = max(_LEVEL_1_BYTES // row_bytes, min(_LEVEL_2_BYTES // row_bytes, 8 * classes))
         height = padded(max(min(height, self.rows, 512), 1), 4 if self._column_major else 8)
@@ -102,49 +110,48 @@ class DenseBlock(StoredBlock):
         return classes >= 8  # with fewer, reading X takes the time
 
     def span(self, start: int, stop: int) -> Self:
-        return replace(self, first=self.first + start, rows=stop - start)
+        return replace(
+            self, first=self.first + start, picks=self.picks[start:stop], rows=stop - start
+        )
+
+    def picked(self, rows: Array) -> Self:
+        if not self.X.flags.c_contiguous or self.X.strides[0] < _PICKED_ROW_BYTES:
+            return self.take(rows)
+        return replace(self, picks=self._places(rows), rows=len(rows))
 
     def take(self, rows: Array, row_major: bool = False) -> Self:
-        rows, flags = rows + self.first, self.X.flags
+        rows, flags = self._places(rows), self.X.flags
         if flags.c_contiguous:
             X = self.X.take(rows, axis=0)
         elif flags.f_contiguous and not row_major:  # saves compiling for another layout
             X = self.X.T.take(rows, axis=1).T
         else:
             X = np.ascontiguousarray(self.X[rows])
-        return replace(self, X=read_only(X), first=0, rows=len(rows))
+        return replace(self, X=read_only(X), first=0, picks=NO_ROWS, rows=len(rows))
 
     def subset(self, rows: Array, columns: Array) -> Self:
         X = np.empty((len(rows), len(columns)), self.X.dtype)
-        copy_dense(self.X, rows + self.first, columns, self._column_major, X)
+        copy_dense(self.X, self._places(rows), columns, self._column_major, X)
         centre = np.zeros(padded(len(columns) + 1, 8))
-        centre[: len(columns)], centre[len(columns)] = (
-            self.centre[columns],
-            self.centre[self.columns - 1],
-        )
-        return replace(
-            self, X=read_only(X), first=0, rows=len(rows), columns=len(columns) + 1, centre=centre
-        )
+        centre[: len(columns) + 1] = self.centre[np.append(columns, self.columns - 1)]
+        return type(self)(read_only(X), 0, NO_ROWS, len(rows), len(columns) + 1, centre)
 
     def copy_columns(self, start: int, out: Array) -> None:
         """Fill `out` with the centred columns from `start` on."""
-        rows, columns = (
-            slice(self.first, self.first + self.rows),
-            slice(start, start + out.shape[1]),
-        )
-        np.subtract(self.X[rows, columns], self.centre[columns], out=out)
+        columns = slice(start, start + out.shape[1])
+        np.subtract(self.X[self._own, columns], self.centre[columns], out=out)
 
     def squared(self) -> Self:
         return replace(self, squares=True)
 
     def centre_of(self, rows: Array) -> Array:
-        return middle(self.X[rows + self.first])
+        return middle(self.X[self._places(rows)])
 
     def shifted(self, centre: Array) -> Self:
         return replace(self, centre=np.concatenate([centre, self.centre[len(centre) :]]))
 
     def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
-        X = self.X[self.first : self.first + self.rows]
+        X = self.X[self._own]
         beyond = ~(np.abs(X) <= np.float64(limit))
         row, column = divmod(int(beyond.argmax()), X.shape[1])
         return (row, column, float(X[row, column])) if beyond[row, column] else None

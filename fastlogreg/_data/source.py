@@ -64,13 +64,14 @@ class Part:
         count = draw(mass, boost, float(size), seed, rows, weights)
         return rows[:count], weights[:count]
 
-    def sample(self, size: float, class_boost: Array, seed: int) -> "Part":
-        """A copy of about `size` rows, drawn by weight times `class_boost`, and reweighted."""
+    def draw_sample(self, size: float, class_boost: Array, seed: int) -> tuple[Array, Array]:
+        """About `size` rows, drawn by weight times `class_boost`, and their new weights."""
         boost = class_boost[self.labels]  # `take` would copy the labels to int64
-        rows, weights = self.draw(self.weights, boost, max(size, 1), hash((seed, self.index)))
-        sample = self.take(rows)
-        sample.weights = weights
-        return sample
+        return self.draw(self.weights, boost, max(size, 1), hash((seed, self.index)))
+
+    def picked(self, rows: Array) -> "Part":
+        """See `Block.picked`."""
+        return self._subset(self.index, self.block.picked(rows), rows)
 
 
 class Extent(NamedTuple):

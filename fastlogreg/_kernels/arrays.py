@@ -10,6 +10,7 @@ from .simd import VECTOR_BYTES
 Array = NDArray[Any]
 
 NO_LABELS = np.empty(0, np.int32)
+NO_ROWS = np.empty(0, np.intp)
 NO_VECTOR = np.empty(0)
 NO_MATRIX = np.empty((0, 0))
 

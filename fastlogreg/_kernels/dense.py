@@ -7,34 +7,65 @@ Coefficients and gradients are class-major: K by padded columns.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from .arrays import Array, Tile
 from .jit import helper
 from .matmul import add_dots, add_product
 from .vector import LANES, load, load_within, prefetch, span, splat, store
 
+_AHEAD_BYTES = 4096  # on their way from memory at a time, where reads are not consecutive
+
 
 class RowMajor(NamedTuple):
-    """Rows of X from `first` on, staged as rows by columns."""
+    """Some rows of X, staged as rows by columns."""
 
     X: Array
     first: int
+    picks: Array  # the rows' places in X; if empty, they are the rows from `first` on
     centre: Array  # padded, and ending in minus the value of the intercept's column
     squared: bool  # stage the squares of the centred entries
 
 
 class ColumnMajor(NamedTuple):
-    """The same, staged as columns by rows, which is how such an X is read fastest."""
+    """The same without `picks`, staged as columns by rows, which is how such an X is read."""
 
     X: Array
     first: int
+    picks: Array
     centre: Array
     squared: bool
 
 
+@helper
+def _place(rows: RowMajor | ColumnMajor, row: int) -> np.uint64:
+    return np.uint64(rows.picks[row] if len(rows.picks) else rows.first + row)
+
+
 def load_row(rows: RowMajor | ColumnMajor, row: int, factor: float, out: Array) -> None:
-    values = rows.X[rows.first + row]
+    values = rows.X[_place(rows, row)]
     for column in range(0, len(values) + 1, LANES):
         store(out, column, (load_within(values, column) - load(rows.centre, column)) * factor)
+
+
+@helper
+def prefetch_row(rows: RowMajor, row: int) -> None:
+    values, line = rows.X[_place(rows, row)], 64 // rows.X.itemsize
+    for column in range(0, min(len(values) + line, _AHEAD_BYTES // rows.X.itemsize), line):
+        prefetch(values, column)
+
+
+@helper
+def _square(features: Array) -> None:
+    for row in range(len(features)):
+        for column in range(0, features.shape[1], LANES):
+            entry = load(features[row], column)
+            store(features[row], column, entry * entry)
+
+
+@helper
+def _half_tile_ahead(rows: RowMajor, start: int, count: int) -> tuple[int, int]:
+    return span(rows.X, rows.first + start, 0 if len(rows.picks) else count // 2)
 
 
 @helper
@@ -56,36 +87,41 @@ def _narrow_residuals(tile: Tile, count: int) -> None:
 
 
 def row_major_forward(rows: RowMajor, start: int, stop: int, coef: Array, tile: Tile) -> None:
-    X, count, columns = rows.X, stop - start, rows.X.shape[1] + 1
+    count, features = stop - start, rows.X.shape[1]
     for row in range(count):
-        values, staged = X[rows.first + start + row], tile.features[row]
-        for column in range(0, columns, LANES):
-            entry = load_within(values, column) - load(rows.centre, column)
-            store(staged, column, entry * entry if rows.squared else entry)
+        if stop + row < len(rows.picks):
+            prefetch_row(rows, stop + row)
+        values, staged = rows.X[_place(rows, start + row)], tile.features[np.uint64(row)]
+        for column in range(0, features + 1, LANES):
+            store(staged, column, load_within(values, column) - load(rows.centre, column))
+    if rows.squared:
+        _square(tile.features[:count])
     _clear_scores(tile)
-    ahead = span(X, rows.first + stop, count // 2)
-    add_dots(tile.scores, coef, tile.features, len(coef), count, columns, ahead)
+    following = _half_tile_ahead(rows, stop, count)
+    add_dots(tile.scores, coef, tile.features, len(coef), count, features + 1, following)
 
 
 def row_major_backward(rows: RowMajor, start: int, stop: int, tile: Tile, out: Array) -> None:
     count, columns = stop - start, rows.X.shape[1] + 1
     _narrow_residuals(tile, count)
-    ahead = span(rows.X, rows.first + stop + count // 2, count // 2)
-    add_product(out, tile.residuals, tile.features, len(out), 0, columns, count, ahead)
+    following = _half_tile_ahead(rows, stop + count // 2, count)
+    add_product(out, tile.residuals, tile.features, len(out), 0, columns, count, following)
 
 
 def column_major_forward(rows: ColumnMajor, start: int, stop: int, coef: Array, tile: Tile) -> None:
-    X, count, columns = rows.X, stop - start, rows.X.shape[1] + 1
-    first = rows.first + start
-    for column in range(columns):
+    X, count, features = rows.X, stop - start, rows.X.shape[1]
+    first, ahead = rows.first + start, (_AHEAD_BYTES // (count * X.itemsize) + 1) * len(X)
+    for column in range(features + 1):
         # The intercept's column reads no values, so it is minus its centre.
-        values = X[first : first + (count if column < X.shape[1] else 0), column % X.shape[1]]
+        own = column < features
+        values, centre = X[first : first + count * own, column * own], rows.centre[column]
         for row in range(0, count, LANES):
-            prefetch(values, row + 2 * len(X))
-            entry = load_within(values, row) - rows.centre[column]
-            store(tile.features[column], row, entry * entry if rows.squared else entry)
+            prefetch(values, row + ahead)
+            store(tile.features[column], row, load_within(values, row) - centre)
+    if rows.squared:
+        _square(tile.features)
     _clear_scores(tile)
-    add_product(tile.scores, coef, tile.features, len(coef), 0, count, columns, span(coef, 0, 0))
+    add_product(tile.scores, coef, tile.features, len(coef), 0, count, features + 1, span(X, 0, 0))
 
 
 def column_major_backward(rows: ColumnMajor, start: int, stop: int, tile: Tile, out: Array) -> None:

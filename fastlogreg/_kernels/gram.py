@@ -12,6 +12,8 @@ from .matmul import add_product
 from .sweep import Rows
 from .vector import LANES, load, span, store
 
+_ROWS_AHEAD = 6
+
 load_row = by_type(
     {
         dense.RowMajor: dense.load_row,
@@ -22,15 +24,26 @@ load_row = by_type(
 
 
 def _next_rows(rows: dense.RowMajor, first: int, count: int) -> Any:
-    return span(rows.X, rows.first + first, count)
+    return span(rows.X, rows.first + first, 0 if len(rows.picks) else count)
 
 
-def _nothing(rows: Rows, first: int, count: int) -> Any:
+def _no_rows(rows: Rows, first: int, count: int) -> Any:
     return span(rows[0], 0, 0)
 
 
+def _no_prefetch(rows: Rows, row: int) -> None:
+    pass
+
+
 _rows_ahead = by_type(
-    {dense.RowMajor: _next_rows, dense.ColumnMajor: _nothing, sparse.Compressed: _nothing}
+    {dense.RowMajor: _next_rows, dense.ColumnMajor: _no_rows, sparse.Compressed: _no_rows}
+)
+_prefetch_row = by_type(
+    {
+        dense.RowMajor: dense.prefetch_row,
+        dense.ColumnMajor: _no_prefetch,
+        sparse.Compressed: _no_prefetch,
+    }
 )
 
 
@@ -45,6 +58,8 @@ def add_gram(
     for start in range(0, len(chosen), len(tile)):
         count = len(tile) if start + len(tile) < len(chosen) else len(chosen) - start
         for row in range(count):
+            if start + row + _ROWS_AHEAD < len(chosen):
+                _prefetch_row(rows, chosen[start + row + _ROWS_AHEAD])
             load_row(rows, chosen[start + row], math.sqrt(weights[start + row]), tile[row])
         # If the rows are nearly consecutive, each band prefetches its share of the next ones.
         last, bands = chosen[start + count - 1], (columns + band - 1) // band

@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Array
 from .jit import helper, kernel, summing_kernel
+from .updates import solve_upper
 
 _SNAP = 4e-16  # x + (bound - x) may miss the bound by this share of it
 
@@ -105,7 +106,7 @@ def descend_coordinates(matrix: Array, kinks: Kinks, sweeps: int, x: Array, slop
 def descend_face(
     factor: Array, low: Array, high: Array, x: Array, slope: Array, step: Array
 ) -> None:
-    """Newton steps on a quadratic with the Hessian R' R, for the upper triangular `factor` R.
+    """Newton steps on a quadratic with the Hessian R' R, for the upper triangle R of `factor`.
 
     A variable that meets `low` or `high` stays there, and leaves the factor by rotations.
     """
@@ -113,16 +114,7 @@ def descend_face(
     for _ in range(count):
         for at in range(count):
             step[at] = -slope[at]
-        for at in range(count):
-            step[at] /= factor[at, at]
-            known, row, rest = step[at], factor[at, at + 1 :], step[at + 1 :]
-            for other in range(len(rest)):
-                rest[other] -= known * row[other]
-        for at in range(count - 1, -1, -1):
-            total, row, rest = step[at], factor[at, at + 1 :], step[at + 1 :]
-            for other in range(len(rest)):
-                total -= row[other] * rest[other]
-            step[at] = total / factor[at, at]
+        solve_upper(factor, step)
         length, blocking = 1.0, -1
         for at in range(count):
             room = (high[at] if step[at] > 0 else low[at]) - x[at]

@@ -1,7 +1,7 @@
 """Vector operations of the solvers, fused so that large coefficient arrays are read once."""
 
 from .arrays import Array
-from .jit import kernel
+from .jit import helper, kernel
 from .vector import LANES, lane_sum, load_within, splat, store_within
 
 
@@ -16,19 +16,23 @@ def add_multiple(target: Array, factor: float, source: Array) -> None:
     _add_multiple(target.reshape(-1), factor, source.reshape(-1))
 
 
+@helper
+def solve_upper(factor: Array, x: Array) -> None:
+    """Solve R' R y = x in place, for the R in the upper triangle of `factor`."""
+    for row in range(len(x)):
+        x[row] /= factor[row, row]
+        _add_multiple(x[row + 1 :], -x[row], factor[row, row + 1 :])
+    for row in range(len(x) - 1, -1, -1):
+        entries, known, total = factor[row, row + 1 : len(x)], x[row + 1 :], splat(0)
+        for at in range(0, len(known), LANES):
+            total = total + load_within(entries, at) * load_within(known, at)
+        x[row] = (x[row] - lane_sum(total)) / factor[row, row]
+
+
 @kernel
 def solve_factored(factors: Array, vectors: Array) -> None:
-    """Solve L L' x = vectors[i] in place, for each lower triangular L = factors[i]."""
     for index in range(len(factors)):
-        lower, x = factors[index], vectors[index]
-        for row in range(len(x)):
-            known, total = lower[row, :row], splat(0)
-            for at in range(0, row, LANES):
-                total = total + load_within(known, at) * load_within(x[:row], at)
-            x[row] = (x[row] - lane_sum(total)) / lower[row, row]
-        for row in range(len(x) - 1, -1, -1):
-            x[row] /= lower[row, row]
-            _add_multiple(x[:row], -x[row], lower[row, :row])
+        solve_upper(factors[index], vectors[index])
 
 
 @kernel

@@ -1,6 +1,9 @@
 """Cholesky factors of positive semidefinite matrices, damped only as much as they need."""
 
+import ctypes
+
 import numpy as np
+from numba.extending import get_cython_function_address
 
 from .._data import cost
 from .._data.threads import parallel_map
@@ -10,37 +13,44 @@ from .._kernels.updates import solve_factored
 NO_CURVATURE = 1e-290
 _DAMPINGS = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2, 1.0)  # relative to the diagonal
 
+# LAPACK's own routine: SciPy's wrapper holds the GIL, and NumPy's copies the matrix three times.
+_INTEGER = ctypes.POINTER(ctypes.c_int)
+_dpotrf = ctypes.CFUNCTYPE(None, ctypes.c_char_p, _INTEGER, ctypes.c_void_p, _INTEGER, _INTEGER)(
+    get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
+)
+
 
 def factor_work(size: int) -> float:
-    return size**2 * (size / 6 * cost.LAPACK_MULTIPLY_ADD + 6 * cost.VECTOR_ENTRY) + cost.CALL / 2
+    return size**2 * (size / 6 * cost.LAPACK_MULTIPLY_ADD + 2 * cost.VECTOR_ENTRY) + cost.CALL / 2
 
 
-def _factor(matrix: Array, diagonal: Array) -> Array:
+def _factor(matrix: Array, diagonal: Array) -> None:
+    (size, stride), failed = map(ctypes.c_int, matrix.shape), ctypes.c_int()
+    original, own_diagonal = matrix.copy(), matrix.reshape(-1)[:: stride.value + 1]
     for damping in _DAMPINGS:
-        np.fill_diagonal(matrix, diagonal * (1 + damping))
-        try:
-            return np.linalg.cholesky(matrix)
-        except np.linalg.LinAlgError:
-            continue
-    return np.diag(np.sqrt(diagonal))
+        np.multiply(diagonal, 1 + damping, out=own_diagonal)
+        _dpotrf(b"L", size, matrix.ctypes.data, stride, failed)  # lower, read by columns
+        if not failed:
+            return
+        matrix[:] = original
+    matrix[:], own_diagonal[:] = 0, np.sqrt(diagonal)
 
 
 class Cholesky:
-    """Factors of a stack of matrices, whose diagonals it overwrites. Units do not matter to it."""
+    """R with R' R = A, for a stack of matrices A. Units do not matter to it.
+
+    It reads and overwrites only their upper triangles. Columns past the square are padding.
+    """
 
     def __init__(self, matrices: Array, threads: int) -> None:
-        diagonals = matrices.diagonal(axis1=1, axis2=2)
-        self.flat = diagonals < NO_CURVATURE
-        diagonals = np.maximum(diagonals, NO_CURVATURE)
-        self.factors, self._threads = np.empty(matrices.shape), threads
-
-        def factor(index: int) -> None:
-            self.factors[index] = _factor(matrices[index], diagonals[index])
-
+        self.factors, self._threads = np.ascontiguousarray(matrices, np.float64), threads
+        roots = self.factors.diagonal(axis1=1, axis2=2)
+        self.flat, diagonals = roots < NO_CURVATURE, np.maximum(roots, NO_CURVATURE)
         count, size = diagonals.shape
-        parallel_map(factor, range(count), threads, count * factor_work(size))
+        work = count * factor_work(size)
+        parallel_map(lambda at: _factor(self.factors[at], diagonals[at]), range(count), threads, work)
         # The share of each variable's curvature that the earlier ones do not explain.
-        self.pivots = self.factors.diagonal(axis1=1, axis2=2) ** 2 / diagonals
+        self.pivots = roots**2 / diagonals
 
     def solve(self, vectors: Array) -> Array:
         """One solution for each matrix and row of `vectors`."""

@@ -90,5 +90,5 @@ def class_masses(curvature: Array, weights: Array, softmax: bool) -> Array:
 
 def add_penalty(matrices: Array, ridge: float | Array) -> None:
     """Add to the diagonal of each matrix, except at the intercept."""
-    features = np.arange(matrices.shape[-1] - 1)
+    features = np.arange(matrices.shape[-2] - 1)
     matrices[..., features, features] += np.ravel(ridge)

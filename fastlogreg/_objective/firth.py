@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 
 from .._data.source import Part
 from .._kernels.arrays import Array
-from .identification import Basis, information, without_collinear
+from .identification import Basis, information, plain_masses, without_collinear
 from .objective import Objective, Point
 
 _LEVERAGE_ENTRIES = 1 << 17
@@ -35,7 +35,7 @@ class Firth(Objective):
     def _greatest(self) -> Basis:
         """Of the Hessian where every p is 1/2, which no other exceeds."""
         return Basis.of(
-            information(self, np.zeros(self.shape), _BINARY, lambda _, w: [(w / 4, 1.0)])
+            information(self, np.zeros(self.shape), _BINARY, plain_masses)
         )
 
     def without_collinear(self, coef: Array) -> Array:

@@ -5,7 +5,6 @@ For softmax the Hessian of the loss is the sum over pairs of classes k < l of
 makes the sum indefinite, and each pair gets the rows that matter to it, however rare its classes.
 """
 
-from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from .._kernels.arrays import Array
 from .cholesky import NO_CURVATURE, Cholesky, factor_work
 from .curvature import Curvature, add_penalty, class_masses
-from .grams import Masses, Sampling, gram_work, grams
+from .grams import Mass, Masses, Sampling, gram_work, grams, upper_grams
 from .objective import Objective, centre_classes
 
 _KEPT_ENTRIES = 1 << 20
@@ -25,10 +24,10 @@ class ClassBlocks(Curvature):
     caution = 10.0
 
     def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
-        def masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
-            return ((mass, 1.0) for mass in class_masses(table, weights, objective.is_softmax))
+        def masses(table: Array, weights: Array) -> Mass:
+            return lambda k: (class_masses(table[k], weights, objective.is_softmax), 1.0)
 
-        matrices = grams(objective, coef, masses, objective.outputs, sampling)
+        matrices = upper_grams(objective, coef, masses, objective.outputs, sampling)
         add_penalty(matrices, objective.ridge)
         self._cholesky = Cholesky(matrices, objective.source.threads)
         self._note_pivots(self._cholesky, objective.outputs)
@@ -48,18 +47,22 @@ class ClassBlocks(Curvature):
         return centre_classes(np.ascontiguousarray(self._cholesky.solve(gradient.T).T))
 
 
-def pair_masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
+def pair_masses(table: Array, weights: Array) -> Mass:
     """w p_k p_l for each pair. A class's pairs share one sample, by their part in its curvature."""
     weighted = table * weights
     if len(table) == 1:
-        yield weighted[0], 1.0
-        return
+        return lambda _: (weighted[0], 1.0)
     totals = weighted @ table.T
     np.fill_diagonal(totals, 0)
     parts = totals / np.maximum(totals.sum(axis=1), NO_CURVATURE)
     shares = (np.maximum(parts, parts.T) + 1 / len(table)).tolist()
-    for first, second in combinations(range(len(table)), 2):
-        yield weighted[first] * table[second], shares[first][second]
+    pairs = list(combinations(range(len(table)), 2))
+
+    def mass(index: int) -> tuple[Array, float]:
+        first, second = pairs[index]
+        return weighted[first] * table[second], shares[first][second]
+
+    return mass
 
 
 def pair_count(outputs: int) -> int:

@@ -4,7 +4,6 @@ Variables are the coefficients of all outputs but a reference, output by output,
 intercept first. So of several collinear columns the last is blamed, as in R.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +13,7 @@ from scipy.linalg import cho_solve
 
 from .._kernels.arrays import Array
 from .cholesky import NO_CURVATURE
-from .grams import Masses, Sampling
+from .grams import Mass, Masses, Sampling
 from .hessian import loss_hessian, pair_masses
 from .objective import Objective
 
@@ -94,9 +93,14 @@ def _factor_in_order(matrix: Array) -> tuple[Array, Array]:
     return kept, np.ascontiguousarray(columns[:rank, kept].T)
 
 
-def _surviving_masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
-    for mass, share in pair_masses(table, weights):
-        yield np.where(mass > _EXTINCT * weights, mass, 0), share
+def _surviving_masses(table: Array, weights: Array) -> Mass:
+    of_pair = pair_masses(table, weights)
+
+    def surviving(index: int) -> tuple[Array, float]:
+        mass, share = of_pair(index)
+        return np.where(mass > _EXTINCT * weights, mass, 0), share
+
+    return surviving
 
 
 @dataclass
@@ -117,7 +121,7 @@ class Separation:
         free: Array | None = None,
     ) -> Self:
         """Only the columns that are `free` of a penalty can diverge; `centre` is theirs."""
-        plain = information(objective, np.zeros(objective.shape), outputs, _plain_masses)
+        plain = information(objective, np.zeros(objective.shape), outputs, plain_masses)
         among = None if free is None else np.tile(np.append(True, free), len(outputs))
         whole = Basis.of(plain, among)
         rest = Basis.of(information(objective, coef, outputs, _surviving_masses), whole.kept)
@@ -133,6 +137,6 @@ class Separation:
         return cls(whole, rest, diverging.ravel())
 
 
-def _plain_masses(table: Array, weights: Array) -> Iterator[tuple[Array, float]]:
+def plain_masses(table: Array, weights: Array) -> Mass:
     """As if all classes were equally likely in every row, whatever its offset."""
     return pair_masses(np.full(table.shape, 0.25), weights)

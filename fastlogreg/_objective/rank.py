@@ -5,7 +5,6 @@ import numpy as np
 from .._data.block import gram_width
 from .._data.source import Part
 from .._kernels.arrays import Array
-from .._kernels.updates import mirror_upper
 from .cholesky import Cholesky
 from .grams import Sampling, gram_work
 from .objective import Objective
@@ -49,5 +48,4 @@ def collinear_columns(objective: Objective) -> int:
 
     work = gram_work(objective, 1, 1, Sampling()) * source.threads
     gram = source.sum(add, (columns, gram_width(columns)), work)[0][None]
-    mirror_upper(gram)
-    return Cholesky(gram[:, :, :columns], 1).lost_rank(COLLINEAR_PIVOT)
+    return Cholesky(gram, 1).lost_rank(COLLINEAR_PIVOT)

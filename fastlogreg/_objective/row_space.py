@@ -54,7 +54,7 @@ def row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Array]
     kernel = sum(in_lanes(lane, starts, lanes_for(work, source.threads), work), np.zeros((1, 1, 1)))
     if not np.isfinite(kernel.sum()):
         raise NotFiniteError
-    lower = Cholesky(kernel, 1).factors[0]
+    lower = np.tril(Cholesky(kernel, 1).factors[0].T)
 
     def expand(reduced: Array) -> Array:
         dual = solve_triangular(lower, reduced[:-1], lower=True, trans="T", check_finite=False)
@@ -63,6 +63,6 @@ def row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Array]
         coef[-1] = reduced[-1]
         return coef
 
-    whole = replace(source.whole, block=DenseBlock.of(lower, objective.intercept))
+    whole = replace(source.whole, block=DenseBlock.of(np.ascontiguousarray(lower), objective.intercept))
     reduced_source = MemorySource.of(whole, source.outputs, source.threads)
     return replace(objective, source=reduced_source, single=False, work=0.0), expand

@@ -43,7 +43,7 @@ def _newton(matrix: Array, face: Array, kinks: Kinks, x: Array, slope: Array) ->
     old, pull = x[face], slope[face] + kinks.lasso * np.sign(x[face])
     factor = Cholesky(matrix[face].take(face, axis=1)[None], 1).factors[0]
     new, step = old.copy(), np.zeros(len(x))
-    descend_face(factor.T.copy(), *faces(old, pull, kinks), new, pull.copy(), np.empty(len(face)))
+    descend_face(factor, *faces(old, pull, kinks), new, pull.copy(), np.empty(len(face)))
     step[face] = new - old
     change = matrix @ step
     fall = -float(step[face] @ (pull + change[face] / 2))
