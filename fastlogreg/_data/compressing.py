@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._kernels.arrays import read_only
-from .._kernels.compressing import compress_rows, count_entries
+from .._kernels.arrays import NO_LABELS, NO_VECTOR, Array, read_only
+from .._kernels.compressing import append_entries
 from . import cost
 from .block import Block
 from .dense import DenseBlock
@@ -30,17 +30,21 @@ def compress_zeros(block: Block, outputs: int, threads: int) -> Block:
     sample = X[:: max(block.rows // _SAMPLE_ROWS, 1)]
     if not pays(np.count_nonzero(sample) * block.rows / len(sample)):
         return block
-    indptr, runs = np.zeros(block.rows + 1, np.int32), spans(block, 1, lanes_for(work, threads))
-    parallel_map(lambda run: count_entries(X, run[0], indptr[1:][slice(*run)]), runs, threads, work)
+    runs, lines = spans(block, 1, lanes_for(work, threads)), X.T if block.is_column_major else X
+
+    def append(ends: Array, values: Array, indices: Array) -> None:
+        def in_run(run: tuple[int, int]) -> None:
+            append_entries(lines, block.is_column_major, run, ends, values, indices)
+
+        parallel_map(in_run, runs, threads, work)
+
+    indptr = np.zeros(block.rows + 1, np.int32)
+    append(indptr[1:], NO_VECTOR, NO_LABELS)
     if not pays(total := int(indptr.sum(dtype=np.int64))):
         return block
     np.cumsum(indptr, out=indptr)
     values, indices = np.zeros(total), np.zeros(total, np.int32)
-
-    def fill(run: tuple[int, int]) -> None:
-        compress_rows(X, run[0], indptr[run[0] : run[1] + 1], values, indices)
-
-    parallel_map(fill, runs, threads, work)
+    append(indptr[:-1].copy(), values, indices)
     constant = -float(block.centre[block.columns - 1])
     return SparseBlock(
         read_only(values),

@@ -55,22 +55,22 @@ class DenseBlock(StoredBlock):
         return self.picks[rows] if len(self.picks) else rows + self.first
 
     @property
-    def _column_major(self) -> bool:
+    def is_column_major(self) -> bool:
         return not self.X.flags.c_contiguous and abs(self.X.strides[0]) < abs(self.X.strides[1])
 
     def kernel_rows(self) -> RowMajor | ColumnMajor:
-        layout = ColumnMajor if self._column_major else RowMajor
+        layout = ColumnMajor if self.is_column_major else RowMajor
         return layout(self.X, self.first, self.picks, self.centre, self.squares)
 
     def _tile(self, classes: int, dtype: np.dtype) -> Tile:
         width = padded(self.columns, dtype.itemsize)
         row_bytes = width * dtype.itemsize + 16 * classes
-        if self._column_major:  # long runs down each column keep the reads fast
+        if self.is_column_major:  # long runs down each column keep the reads fast
             height = max(_LEVEL_2_BYTES // row_bytes, min(_LEVEL_3_BYTES // row_bytes, 64))
         else:  # each class's gradient is loaded and stored once a tile: more rows repay that
             height = max(_LEVEL_1_BYTES // row_bytes, min(_LEVEL_2_BYTES // row_bytes, 8 * classes))
-        height = padded(max(min(height, self.rows, 512), 1), 4 if self._column_major else 8)
-        shape = (width, height) if self._column_major else (min(height, self.rows + 3), width)
+        height = padded(max(min(height, self.rows, 512), 1), 4 if self.is_column_major else 8)
+        shape = (width, height) if self.is_column_major else (min(height, self.rows + 3), width)
         scores = aligned_zeros(classes, height)
         residuals = scores if dtype == np.float64 else aligned_zeros(classes, height, dtype)
         return Tile(aligned_zeros(*shape, dtype), residuals, scores)
@@ -91,7 +91,7 @@ class DenseBlock(StoredBlock):
         return value
 
     def run_batches(self, loss: Loss, coef: Array, size: int, update: Update) -> None:
-        assert not self._column_major
+        assert not self.is_column_major
         staged, scales, decays, velocity = map(self._staged, (coef, *update[2:]))
         sums, tile = aligned_zeros(*staged.shape), self._tile(len(staged), _DOUBLE)
         flat = Update(*update[:2], scales.ravel(), decays.ravel(), velocity.ravel())
@@ -131,7 +131,7 @@ class DenseBlock(StoredBlock):
 
     def subset(self, rows: Array, columns: Array) -> Self:
         X = np.empty((len(rows), len(columns)), self.X.dtype)
-        copy_dense(self.X, self._places(rows), columns, self._column_major, X)
+        copy_dense(self.X, self._places(rows), columns, self.is_column_major, X)
         centre = np.zeros(padded(len(columns) + 1, 8))
         centre[: len(columns) + 1] = self.centre[np.append(columns, self.columns - 1)]
         return type(self)(read_only(X), 0, NO_ROWS, len(rows), len(columns) + 1, centre)

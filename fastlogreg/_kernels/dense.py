@@ -12,7 +12,7 @@ import numpy as np
 from .arrays import Array, Tile
 from .jit import helper
 from .matmul import add_dots, add_product
-from .vector import LANES, load, load_within, prefetch, span, splat, store
+from .vector import LANES, Span, load, load_within, prefetch, span, splat, store
 
 _AHEAD_BYTES = 4096  # on their way from memory at a time, where reads are not consecutive
 
@@ -64,7 +64,7 @@ def _square(features: Array) -> None:
 
 
 @helper
-def _half_tile_ahead(rows: RowMajor, start: int, count: int) -> tuple[int, int]:
+def _half_tile_ahead(rows: RowMajor, start: int, count: int) -> Span:
     return span(rows.X, rows.first + start, 0 if len(rows.picks) else count // 2)
 
 

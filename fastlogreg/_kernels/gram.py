@@ -1,7 +1,6 @@
 """Weighted Gram matrices, X' diag(w) X, from which every Hessian is assembled."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from .arrays import Array
 from .jit import by_type, kernel
 from .matmul import add_product
 from .sweep import Rows
-from .vector import LANES, load, span, store
+from .vector import LANES, Span, load, load_within, prefetch, span, store
 
 _ROWS_AHEAD = 6
 
@@ -23,26 +22,41 @@ load_row = by_type(
 )
 
 
-def _next_rows(rows: dense.RowMajor, first: int, count: int) -> Any:
-    return span(rows.X, rows.first + first, 0 if len(rows.picks) else count)
+def _stage_by_row(rows: dense.RowMajor, chosen: Array, weights: Array, tile: Array) -> Span:
+    count = len(weights)
+    scattered = len(rows.picks) > 0 or chosen[count - 1] - chosen[0] >= 2 * count
+    for row in range(count):
+        if scattered and row + _ROWS_AHEAD < len(chosen):
+            dense.prefetch_row(rows, chosen[row + _ROWS_AHEAD])
+        load_row(rows, chosen[row], math.sqrt(weights[row]), tile[row])
+    return span(rows.X, rows.first + chosen[count - 1] + 1, 0 if scattered else count)
 
 
-def _no_rows(rows: Rows, first: int, count: int) -> Any:
-    return span(rows[0], 0, 0)
+def _stage_by_column(rows: dense.ColumnMajor, chosen: Array, weights: Array, tile: Array) -> Span:
+    """A vector of columns at a time, so that each is read downwards."""
+    X = rows.X
+    for column in range(0, X.shape[1] + 1, LANES):
+        centre = load(rows.centre, column)
+        for row in range(len(weights)):
+            values = X[np.uint64(rows.first + chosen[row])]
+            prefetch(values, column + LANES + row % LANES)
+            entries = (load_within(values, column) - centre) * math.sqrt(weights[row])
+            store(tile[np.uint64(row)], column, entries)
+    return span(tile, 0, 0)
 
 
-def _no_prefetch(rows: Rows, row: int) -> None:
-    pass
+def _stage_sparse(rows: sparse.Compressed, chosen: Array, weights: Array, tile: Array) -> Span:
+    for row in range(len(weights)):
+        load_row(rows, chosen[row], math.sqrt(weights[row]), tile[row])
+    return span(tile, 0, 0)
 
 
-_rows_ahead = by_type(
-    {dense.RowMajor: _next_rows, dense.ColumnMajor: _no_rows, sparse.Compressed: _no_rows}
-)
-_prefetch_row = by_type(
+# Fills a tile from the first of the chosen rows, and returns what to prefetch for the next.
+_stage = by_type(
     {
-        dense.RowMajor: dense.prefetch_row,
-        dense.ColumnMajor: _no_prefetch,
-        sparse.Compressed: _no_prefetch,
+        dense.RowMajor: _stage_by_row,
+        dense.ColumnMajor: _stage_by_column,
+        sparse.Compressed: _stage_sparse,
     }
 )
 
@@ -56,18 +70,12 @@ def add_gram(
     Works on `band` columns at a time, so entries just below the diagonal change too.
     """
     for start in range(0, len(chosen), len(tile)):
-        count = len(tile) if start + len(tile) < len(chosen) else len(chosen) - start
-        for row in range(count):
-            if start + row + _ROWS_AHEAD < len(chosen):
-                _prefetch_row(rows, chosen[start + row + _ROWS_AHEAD])
-            load_row(rows, chosen[start + row], math.sqrt(weights[start + row]), tile[row])
-        # If the rows are nearly consecutive, each band prefetches its share of the next ones.
-        last, bands = chosen[start + count - 1], (columns + band - 1) // band
-        share = (count + bands - 1) // bands if last - chosen[start] < 2 * count else 0
+        own = weights[start : start + len(tile)]
+        address, size = _stage(rows, chosen[start:], own, tile)
         for left in range(0, columns, band):
             right = left + band if left + band < columns else columns
-            ahead = _rows_ahead(rows, last + 1 + left // band * share, share)
-            add_product(out, tile.T, tile, right, left, right, count, ahead)
+            ahead = address + size * left // columns, size * (right - left) // columns
+            add_product(out, tile.T, tile, right, left, right, len(own), ahead)
 
 
 @kernel

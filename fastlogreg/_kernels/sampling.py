@@ -23,14 +23,16 @@ def draw(mass: Array, boost: Array, size: float, seed: int, rows: Array, weights
         total = 0.0
         for row in range(count):
             total += mass[row] * boost[row] if boosted else mass[row]
-        rate = size / total
+        rate, settled = size / total, 0.0
         for _ in range(3):  # hand on the share of the rows whose chance would exceed 1
             certain, total = 0.0, 0.0
             for row in range(count):
                 importance = mass[row] * boost[row] if boosted else mass[row]
                 certain += 1.0 if importance * rate >= 1 else 0.0
                 total += 0.0 if importance * rate >= 1 else importance
-            rate = (size - certain) / total if size > certain else rate
+            if not settled < certain < size:
+                break
+            rate, settled = (size - certain) / total, certain
     sampled = 0 < rate < np.inf
     state = np.uint64(seed) * _MULTIPLIER + _INCREMENT
     state = state * _MULTIPLIER + _INCREMENT

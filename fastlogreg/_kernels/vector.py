@@ -17,6 +17,7 @@ from .simd import VECTOR_BYTES, Emitter
 
 LANES = VECTOR_BYTES // 8
 Vector = Any  # for annotations: the type exists only in compiled code
+Span = tuple[int, int]  # an address and a number of bytes
 
 FLOATS = ir.VectorType(ir.DoubleType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(64), LANES)
@@ -93,6 +94,25 @@ def lane_sum(_: Any, vector: Any) -> Any:
     return types.float64(VECTOR), emit
 
 
+@intrinsic
+def nonzero_bits(_: Any, vector: Any) -> Any:
+    """An integer with a bit for each lane that is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        mask = builder.fcmp_unordered("!=", values[0], ir.Constant(FLOATS, None))
+        return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(VECTOR), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
 def _widen(builder: Any, value: Any, dtype: Any) -> Any:
     if isinstance(dtype, types.Float):
         return value if dtype == types.float64 else builder.fpext(value, FLOATS)
@@ -112,6 +132,18 @@ def _remaining(code: Emitter, array_type: Any, array: Any, index: Any) -> Any:
 def _first_lanes(code: Emitter, count: Any) -> Any:
     lanes = ir.Constant(INTEGERS, list(range(LANES)))
     return code.builder.icmp_signed("<", lanes, code.splat(count))
+
+
+def _entry(code: Emitter, array_type: Any, array: Any, index: Any) -> Any:
+    return code.builder.load(code.address(array_type, array, index))
+
+
+def _gathered(code: Emitter, array_type: Any, array: Any, start: Any) -> Any:
+    entries = [_entry(code, array_type, array, code.plus(start, lane)) for lane in range(LANES)]
+    vector = ir.Constant(ir.VectorType(entries[0].type, LANES), None)
+    for lane, entry in enumerate(entries):
+        vector = code.builder.insert_element(vector, entry, start.type(lane))
+    return vector
 
 
 @intrinsic
@@ -144,17 +176,18 @@ def load_within(_: Any, array: Any, start: Any) -> Any:
         code = Emitter(context, builder, types.float64)
         count, address = _remaining(code, array, *values), code.address(array, *values)
         result = cgutils.alloca_once(builder, ir.VectorType(address.type.pointee, LANES))
-        whole = builder.icmp_signed(">=", count, count.type(LANES))
-        if array.layout == "A":
-            builder.store(ir.Constant(result.type.pointee, None), result)
-            with code.loop(count.type(0), builder.select(whole, count.type(LANES), count)) as lane:
-                entry = builder.load(code.address(array, values[0], builder.add(values[1], lane)))
-                builder.store(builder.insert_element(builder.load(result), entry, lane), result)
-        else:
-            with builder.if_else(whole, likely=True) as (inside, at_end):
-                with inside:
-                    builder.store(code.load(address), result)
-                with at_end:
+        whole, strided = builder.icmp_signed(">=", count, count.type(LANES)), array.layout == "A"
+        with builder.if_else(whole, likely=True) as (inside, at_end):
+            with inside:
+                vector = _gathered(code, array, *values) if strided else code.load(address)
+                builder.store(vector, result)
+            with at_end:
+                if strided:
+                    builder.store(ir.Constant(vector.type, None), result)
+                    with code.loop(count.type(0), count) as lane:
+                        entry = _entry(code, array, values[0], builder.add(values[1], lane))
+                        builder.store(builder.insert_element(builder.load(result), entry, lane), result)
+                else:
                     builder.store(code.load(address, mask=_first_lanes(code, count)), result)
         return _widen(builder, builder.load(result), array.dtype)
 

@@ -50,7 +50,7 @@ def _take_step(method: Method, point: Point, step: Step) -> Point | None:
     objective, ladder = method.objective, method.ladder
     if step.gap < _INVISIBLE_GAP and (following := full_step(objective, point, step.direction)):
         return following
-    found = line_search(objective, point, step.direction, method.flatness)
+    found = line_search(objective, point, step.direction, method.flatness())
     if found is None:
         if objective.single:
             return objective.in_double(point)

@@ -22,8 +22,6 @@ _QUADRATIC_GAP = 1e-3  # from here on, old steps still describe the curvature
 
 
 class Lbfgs(Method):
-    flatness = 0.9
-
     def __init__(self, objective: Objective, ladder: Ladder, tolerance: float) -> None:
         super().__init__(objective, ladder, tolerance)
         # Keep no more steps than can be read in the time of a pass.
@@ -31,6 +29,9 @@ class Lbfgs(Method):
         memory = min(max(int(objective.pass_work / self._pair_work), _LEAST_MEMORY), _MOST_MEMORY)
         self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=memory)
         self._scale = 1.0
+
+    def flatness(self) -> float:
+        return 0.9
 
     def advance(self, point: Point) -> Step:
         step = self.propose(point)

@@ -16,8 +16,6 @@ class Step(NamedTuple):
 
 
 class Method(ABC):
-    flatness: float  # for the line search
-
     def __init__(self, objective: Objective, ladder: Ladder, tolerance: float) -> None:
         self.objective, self.ladder, self.tolerance = objective, ladder, tolerance
 
@@ -28,6 +26,10 @@ class Method(ABC):
     @abstractmethod
     def propose(self, point: Point) -> Step:
         """The next step, on the ladder's current curvature."""
+
+    @abstractmethod
+    def flatness(self) -> float:
+        """The share of its first slope at which the line search may stop."""
 
     def learn(self, old: Point, new: Point, length: float) -> None:  # noqa: B027
         """Take note of a step that was made, at `length` times the proposed one."""

@@ -9,6 +9,7 @@ from .._objective.diagonal import Diagonal
 from .._objective.objective import NotFiniteError, Objective, Point
 from .._objective.row_space import row_space, row_space_work
 from .descent import descend
+from .hybrid import Hybrid
 from .ladder import Ladder
 from .lbfgs import Lbfgs
 from .method import Method
@@ -24,6 +25,7 @@ _SAMPLE_ROWS_PER_COEFFICIENT = 8
 _SAMPLE_ITERATIONS = 15
 _ROW_SPACE_PASSES = 150
 _EXACT_PASSES = {"auto": 3, "newton": 200, "lbfgs": 0}  # the most that an exact Hessian may cost
+_METHODS: dict[str, type[Method]] = {"auto": Hybrid, "newton": Newton, "lbfgs": Lbfgs}
 _MATRIX_PASSES = 300
 _BORROWING_WORK = 1e6
 _ALL_FREE_PASSES = 15  # the most that the Hessian may cost for a fit to need no working sets
@@ -158,23 +160,15 @@ def only_the_diagonal_is_in_reach(objective: Objective) -> bool:
 
 
 def _method(objective: Objective, sample: Objective | None, settings: Settings) -> Method:
-    exact, solver, passes = exact_rung(objective), settings.solver, objective.pass_work
-    kind: type[Method] = Newton
+    exact, solver = exact_rung(objective), settings.solver
+    kind = _METHODS[solver]
     sampled = solver == "auto" and sample is not None
-    if exact and exact.work <= _EXACT_PASSES[solver] * passes and not sampled:
+    if exact and exact.work <= _EXACT_PASSES[solver] * objective.pass_work and not sampled:
         ladder = [exact]
         # Beside a like fit, its Hessian and a few more passes beat a Hessian for each step.
-        if (
-            solver == "auto"
-            and settings.shelf
-            and settings.shelf.curvature
-            and exact.work > _BORROWING_WORK
-        ):
-            kind = Lbfgs
+        if not (settings.shelf and settings.shelf.curvature and exact.work > _BORROWING_WORK):
+            kind = Newton
     else:
         ladder = rungs(objective, sample)
-        # On the diagonal alone, conjugate gradients do better than L-BFGS.
-        if solver == "lbfgs" or (solver == "auto" and _matrix_in_reach(objective, ladder)):
-            kind = Lbfgs
     tolerance, kind = settings.tolerance, kind if objective.is_smooth else Proximal
     return kind(objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance)

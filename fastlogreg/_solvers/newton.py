@@ -9,20 +9,24 @@ from .method import Method, Step
 
 
 class Newton(Method):
-    flatness = 0.25  # a direction is dear, so make the most of it
-
     def __init__(self, objective: Objective, ladder: Ladder, tolerance: float) -> None:
         super().__init__(objective, ladder, tolerance)
         self._factors_each_step = ladder.is_exact
 
+    def flatness(self) -> float:
+        return 0.25  # a direction is dear, so make the most of it
+
     def advance(self, point: Point) -> Step:
+        self.renew_curvature(point)
+        return self.propose(point)
+
+    def renew_curvature(self, point: Point) -> None:
         ladder = self.ladder
         if not self._factors_each_step:
             size = np.vdot(point.gradient, ladder.curvature.solve(point.gradient))
             ladder.review(point, size / (2 * point.value))
         elif not ladder.is_fresh(point):
             ladder.build(point)
-        return self.propose(point)
 
     def propose(self, point: Point) -> Step:
         direction, bound = self.ladder.curvature.solve_and_bound(-point.gradient)

@@ -25,9 +25,11 @@ _NOISY_GAP = 1e-13
 
 
 class Proximal(Method):
-    flatness = 0.5
     objective: Composite
     _gap, _step_work = math.inf, 0.0
+
+    def flatness(self) -> float:
+        return 0.5
 
     def advance(self, point: Point) -> Step:
         ladder = self.ladder

@@ -29,7 +29,7 @@ class Rung(NamedTuple):
 def _rung(kind: type[Curvature], objective: Objective, rows: float) -> Rung:
     rows = rows if rows < objective.source.rows / 2 else math.inf
     work = kind.work(objective, Sampling(rows, single=objective.tolerates_single))
-    work += objective.pass_work * (0 < rows < math.inf) / 2  # its share of finding the leverages
+    work += objective.pass_work * (0 < rows < math.inf)  # its share of finding the leverages
     return Rung(kind, objective, rows, work)
 
 
