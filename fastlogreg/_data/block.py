@@ -67,7 +67,7 @@ class Block(ABC):
 
     @abstractmethod
     def squared(self) -> Self:
-        """The block of the squares of the entries."""
+        """A view of the squares of the entries, for passes only."""
 
     @abstractmethod
     def centre_of(self, rows: Array) -> Array:

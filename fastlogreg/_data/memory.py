@@ -92,6 +92,8 @@ class MemorySource(Source):
             out = aligned_zeros(*shape, dtype)
             return out, [add(part, out) for part in parts]
 
+        if len(self.parts) == 1:
+            return in_lanes(lane, self.parts, 1, work)[0]
         size = math.prod(shape)
         # A lane must also repay clearing and adding its own copy of the sum.
         affordable = min(_SUMS_BYTES // (8 * size), int(work / (size * cost.VECTOR_ENTRY)))

@@ -13,9 +13,9 @@ from scipy.sparse import csr_array
 
 from .._kernels.arrays import read_only
 from .._kernels.merging import EMPTY, PRIVATE, SHARED, classify_columns, merge_private, note_values
-from .._kernels.sparse import Compressed
+from .._kernels.sparse import CACHED_COEFFICIENTS, Compressed
 from .block import Block
-from .sparse import CACHED_COEFFICIENTS, SparseBlock
+from .sparse import SparseBlock
 
 _MOST_KEPT = 0.6  # of the columns, for the copy to pay
 

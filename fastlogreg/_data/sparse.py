@@ -12,13 +12,11 @@ from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.batches import Update, run_batches
 from .._kernels.gram import add_sparse_gram
 from .._kernels.losses import Loss
-from .._kernels.sparse import Compressed, copy_rows
+from .._kernels.sparse import CACHED_COEFFICIENTS, Compressed, copy_rows
 from .._kernels.subsets import copy_sparse
 from .._kernels.sweep import sweep
 from . import cost
 from .block import StoredBlock, middle
-
-CACHED_COEFFICIENTS = 1 << 17  # as many as stay in a core's cache
 
 _ROW_ENTRIES = 8  # a row costs as much as this many entries
 _TILE_SCORES = 1024
@@ -33,6 +31,7 @@ class SparseBlock(StoredBlock):
     rows: int
     columns: int
     constant: float
+    squares: bool = False
 
     @classmethod
     def of(cls, X: Any, intercept: bool) -> Self:
@@ -51,7 +50,9 @@ class SparseBlock(StoredBlock):
         return csr_array(parts, shape=(self.rows, self.columns - 1))
 
     def kernel_rows(self) -> Compressed:
-        return Compressed(self.values, self.indices, self.indptr, self.columns - 1, self.constant)
+        return Compressed(
+            self.values, self.indices, self.indptr, self.columns - 1, self.constant, self.squares
+        )
 
     def _tile(self, classes: int) -> Tile:
         height = padded(max(min(_TILE_SCORES // classes, self.rows), 1), 4)
@@ -156,8 +157,7 @@ class SparseBlock(StoredBlock):
         )
 
     def squared(self) -> Self:
-        with np.errstate(over="ignore"):
-            return replace(self, values=read_only(np.square(self.values, dtype=np.float64)))
+        return replace(self, squares=True)
 
     def centre_of(self, rows: Array) -> Array:
         """Only for columns far from zero, such as timestamps, since shifting fills a column."""

@@ -118,6 +118,8 @@ def parallel_map(
     function: Callable[[Any], Returned], items: Sequence[Any], threads: int, work: float
 ) -> list[Returned]:
     """[function(item) for item in items], on as many threads as their total `work` repays."""
+    if work < _WORK_PER_THREAD:
+        return list(map(function, items))
     lanes = lanes_for(work, threads)
     shares = in_lanes(lambda share: [function(item) for item in share], items, lanes, work)
     return [result for share in shares for result in share]

@@ -80,7 +80,7 @@ def label_vector(y: Any, rows: int) -> Array:
         y = y.toarray()
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
         _refuse_missing(y.ravel(), y.mask.ravel())
-    if nw.dependencies.is_into_series(y):
+    if _is_series(y):
         y = nw.from_native(y, series_only=True)
         if y.null_count():
             _refuse_missing(y.to_list(), y.is_null().to_numpy())
@@ -99,9 +99,13 @@ def label_vector(y: Any, rows: int) -> Array:
     return labels
 
 
+def _is_series(y: Any) -> bool:
+    return not isinstance(y, np.ndarray) and nw.dependencies.is_into_series(y)  # that is slow
+
+
 def _factorised(y: Any, rows: int) -> tuple[Array, Array] | None:
     """A series of text as its distinct values and indices, without an object for each row."""
-    if not nw.dependencies.is_into_series(y) or len(y) != rows:
+    if not _is_series(y) or len(y) != rows:
         return None
     series = nw.from_native(y, series_only=True)
     if series.dtype not in (nw.String, nw.Categorical, nw.Enum) or series.null_count():

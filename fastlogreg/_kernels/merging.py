@@ -23,25 +23,25 @@ def classify_columns(indices: Array, kinds: Array) -> None:
 def merge_private(rows: Compressed, places: Array, out: Compressed) -> int:
     """Write the merged matrix to `out`, and return its number of columns.
 
-    `places` holds the kinds, and gets each used column's place in `out`, in order of first use.
-    Each row opens a column for its private entries. `out` needs room for one spare entry.
+    `places` holds the kinds, and gets each used column's place in `out`. Row i has column i for
+    its private entries, and the others follow in order of first use, so that they share the
+    cache with no private one. `out` needs room for one spare entry.
     """
-    columns = written = 0
+    columns, written = len(rows.indptr) - 1, 0
     for row in range(len(rows.indptr) - 1):
         first, last = np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])
-        own, private, squares = columns, 0, 0.0
-        columns += 1
+        private, squares = 0, 0.0
         for entry in range(first, last):
             column, value = np.uint64(rows.indices[entry]), np.float64(rows.values[entry])
             place = places[column]
             # Arithmetic in place of branches, which could not be predicted.
             is_private, is_new = place == PRIVATE, place == SHARED
-            place += is_private * (own - PRIVATE) + is_new * (columns - SHARED)
+            place += is_private * (row - PRIVATE) + is_new * (columns - SHARED)
             places[column] = out.indices[written] = place
             out.values[written] = value
             columns, written = columns + is_new, written + 1 - is_private
             private, squares = private + is_private, squares + is_private * value * value
-        out.indices[written], out.values[written] = own, math.sqrt(squares)
+        out.indices[written], out.values[written] = row, math.sqrt(squares)
         written += private > 0
         out.indptr[row + 1] = written
     return columns

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, Tile
-from .jit import kernel
+from .jit import helper, kernel
 from .vector import LANES, load, load_within, prefetch, splat, store, store_within
 
 CLEAN, DUPLICATES, MALFORMED = range(3)
-_ROWS_AHEAD = 8
+CACHED_COEFFICIENTS = 1 << 17  # as many as stay in a core's cache
+
+_ROWS_AHEAD, _ENTRIES_AHEAD = 8, np.uint64(16)
 
 
 class Compressed(NamedTuple):
@@ -24,6 +26,13 @@ class Compressed(NamedTuple):
     indptr: Array
     columns: int
     constant: float  # the value of the last column: 1 with an intercept, else 0
+    squared: bool = False  # whether the products take the squares of the values
+
+
+@helper
+def _value(rows: Compressed, entry: int) -> float:
+    value = np.float64(rows.values[entry])
+    return value * value if rows.squared else value
 
 
 def load_row(rows: Compressed, row: int, factor: float, out: Array) -> None:
@@ -32,6 +41,16 @@ def load_row(rows: Compressed, row: int, factor: float, out: Array) -> None:
     for entry in range(rows.indptr[row] - rows.indptr[0], rows.indptr[row + 1] - rows.indptr[0]):
         out[rows.indices[entry]] = rows.values[entry] * factor
     out[rows.columns] = rows.constant * factor
+
+
+@helper
+def _prefetch_ahead(rows: Compressed, entry: int, table: Array) -> None:
+    """The row of `table` that a later entry will need."""
+    ahead = np.uint64(entry + _ENTRIES_AHEAD)
+    if table.size > CACHED_COEFFICIENTS and ahead < np.uint64(len(rows.indices)):
+        own = table[np.uint64(rows.indices[ahead])]
+        for k in range(0, len(own), 64 // table.itemsize):
+            prefetch(own, k)
 
 
 def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) -> None:
@@ -43,14 +62,16 @@ def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) ->
         if classes == 1:
             a = b = c = 0.0  # sums that take turns, so that none waits for the one before
             for entry in range(first, last):
-                a, b, c = b, c, a + rows.values[entry] * coef[np.uint64(rows.indices[entry]), 0]
+                a, b, c = b, c, a + _value(rows, entry) * coef[np.uint64(rows.indices[entry]), 0]
             tile.features[row, 0] = a + b + c
         else:
+            for entry in range(first, last):
+                _prefetch_ahead(rows, entry, coef)
             for k in range(0, classes, LANES):
                 scores = splat(0)
                 for entry in range(first, last):
                     weights = load_within(coef[np.uint64(rows.indices[entry])], k)
-                    scores = scores + rows.values[entry] * weights
+                    scores = scores + _value(rows, entry) * weights
                 store(tile.features[row], k, scores)
     for k in range(classes):
         intercept = rows.constant * coef[rows.columns, k]
@@ -71,10 +92,11 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
         if classes == 1:
             residual = tile.scores[0, row]
             for entry in range(first, last):
-                out[np.uint64(rows.indices[entry]), 0] += rows.values[entry] * residual
+                out[np.uint64(rows.indices[entry]), 0] += _value(rows, entry) * residual
         else:
             for entry in range(first, last):
-                value, sums = rows.values[entry], out[np.uint64(rows.indices[entry])]
+                _prefetch_ahead(rows, entry, out)
+                value, sums = _value(rows, entry), out[np.uint64(rows.indices[entry])]
                 for k in range(0, classes, LANES):
                     store_within(
                         sums, k, load_within(sums, k) + value * load(tile.features[row], k)

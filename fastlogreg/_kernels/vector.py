@@ -186,7 +186,9 @@ def load_within(_: Any, array: Any, start: Any) -> Any:
                     builder.store(ir.Constant(vector.type, None), result)
                     with code.loop(count.type(0), count) as lane:
                         entry = _entry(code, array, values[0], builder.add(values[1], lane))
-                        builder.store(builder.insert_element(builder.load(result), entry, lane), result)
+                        builder.store(
+                            builder.insert_element(builder.load(result), entry, lane), result
+                        )
                 else:
                     builder.store(code.load(address, mask=_first_lanes(code, count)), result)
         return _widen(builder, builder.load(result), array.dtype)

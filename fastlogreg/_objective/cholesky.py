@@ -48,7 +48,9 @@ class Cholesky:
         self.flat, diagonals = roots < NO_CURVATURE, np.maximum(roots, NO_CURVATURE)
         count, size = diagonals.shape
         work = count * factor_work(size)
-        parallel_map(lambda at: _factor(self.factors[at], diagonals[at]), range(count), threads, work)
+        parallel_map(
+            lambda at: _factor(self.factors[at], diagonals[at]), range(count), threads, work
+        )
         # The share of each variable's curvature that the earlier ones do not explain.
         self.pivots = roots**2 / diagonals
 

@@ -70,8 +70,8 @@ class Curvature(ABC):
 
     def _note_pivots(self, cholesky: Cholesky, classes: int) -> None:
         self.least_pivot = float(cholesky.pivots.min())
-        self._lost_rank = cholesky.lost_rank(_LOST_PIVOT) / classes
         self._weak_rank = cholesky.lost_rank(COLLINEAR_PIVOT) / classes
+        self._lost_rank = self._weak_rank and cholesky.lost_rank(_LOST_PIVOT) / classes
 
     def overlooks(self, gradient: Array) -> bool:
         """Whether the gradient points where P has no curvature at all."""

@@ -34,9 +34,7 @@ class Firth(Objective):
     @cached_property
     def _greatest(self) -> Basis:
         """Of the Hessian where every p is 1/2, which no other exceeds."""
-        return Basis.of(
-            information(self, np.zeros(self.shape), _BINARY, plain_masses)
-        )
+        return Basis.of(information(self, np.zeros(self.shape), _BINARY, plain_masses))
 
     def without_collinear(self, coef: Array) -> Array:
         return without_collinear(self, self._greatest, coef, _BINARY, self.total_weight)

@@ -58,7 +58,9 @@ def _drawing(
 
     def in_part(part: Part, curvature: Array) -> Draw:
         if sampled and part.leverage is None:
-            own = source.map(leverage, source.pass_work) if part is source.whole else [leverage(part)]
+            own = (
+                source.map(leverage, source.pass_work) if part is source.whole else [leverage(part)]
+            )
             part.leverage = np.concatenate(own)
         size, mass_of = min(share_of_rows, count) * part.block.rows, masses(curvature, part.weights)
         boost = NO_VECTOR if part.leverage is None else part.leverage

@@ -114,9 +114,11 @@ class Full(Curvature):
 
     def _factor(self, hessian: Array, objective: Objective) -> None:
         columns, outputs = objective.shape
-        count, features = len(self._free), np.arange(columns - 1)
+        count = len(self._free)
         coupling = np.eye(count) - (1 / outputs if outputs > 1 else 0)
-        hessian[:, features, :, features] += np.reshape(objective.ridge, (-1, 1, 1)) * coupling
+        np.einsum("kjlj->klj", hessian)[:, :, :-1] += coupling[:, :, None] * np.ravel(
+            objective.ridge
+        )
         self._cholesky = Cholesky(hessian.reshape(1, count * columns, count * columns), 1)
         self._note_pivots(self._cholesky, count)
         flat_outputs, flat_columns = np.nonzero(self._cholesky.flat.reshape(count, columns))

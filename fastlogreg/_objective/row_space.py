@@ -63,6 +63,8 @@ def row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Array]
         coef[-1] = reduced[-1]
         return coef
 
-    whole = replace(source.whole, block=DenseBlock.of(np.ascontiguousarray(lower), objective.intercept))
+    whole = replace(
+        source.whole, block=DenseBlock.of(np.ascontiguousarray(lower), objective.intercept)
+    )
     reduced_source = MemorySource.of(whole, source.outputs, source.threads)
     return replace(objective, source=reduced_source, single=False, work=0.0), expand
