@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import OneHotEncoder
 
 from fastlogreg import Parquet
 
 HOLDERS = ("C64", "F64", "C32", "F32", "csr", "pandas", "polars", "memmap", "parquet", "dask")
+HOLDERS += ("categories",)
 _ROW_ENTRIES = 20  # of sparse data
+_CATEGORY_COLUMNS = 8
 
 
 class Held(NamedTuple):
@@ -36,11 +39,12 @@ class Case:
         rng, holder = np.random.default_rng(seed), HOLDERS[seed % len(HOLDERS)]
         while True:
             rows = int(10 ** rng.uniform(2, 7))
-            columns = int(
-                10 ** rng.uniform(2, 6) if holder == "csr" else 10 ** rng.uniform(0.3, 4.3)
-            )
+            few = holder in ("csr", "categories")  # entries in a row
+            columns = int(10 ** (rng.uniform(2, 6) if few else rng.uniform(0.3, 4.3)))
+            if holder == "categories":
+                columns = (columns // 10 // _CATEGORY_COLUMNS + 1) * _CATEGORY_COLUMNS
             classes = 2 if rng.random() < 0.5 else int(10 ** rng.uniform(0.5, 3))
-            entries = rows * (3 * _ROW_ENTRIES if holder == "csr" else columns + 10)
+            entries = rows * (3 * _ROW_ENTRIES if few else columns + 10)
             work = max(entries * (1 + classes / 10), 20 * columns * classes)
             framed = holder in ("pandas", "polars", "parquet")
             fits = columns * classes <= most_coefficients and not (framed and columns > 2000)
@@ -60,6 +64,11 @@ class Case:
             places = np.repeat(np.arange(rows, dtype=np.int32), _ROW_ENTRIES), words
             values = rng.lognormal(-1.5, 1.5 if self.heavy else 0.3, len(words))
             X = sparse.csr_array((values, places), (rows, columns))
+        elif self.holder == "categories":
+            levels = columns // _CATEGORY_COLUMNS
+            ranks = (rng.random((rows, 1)) + 2 * rng.random((rows, _CATEGORY_COLUMNS))) / 3
+            codes = ((levels + 1) ** ranks).astype(int) - 1
+            X = self._encoder().fit_transform(codes)
         else:
             X = rng.standard_normal((rows, 5)) @ rng.standard_normal((5, columns)) / 2
             X += rng.standard_normal((rows, columns))
@@ -72,9 +81,17 @@ class Case:
         y[: 5 * self.classes] = np.arange(5 * self.classes) % self.classes
         return X, y
 
+    def _encoder(self) -> Any:
+        levels = np.arange(self.columns // _CATEGORY_COLUMNS)
+        return OneHotEncoder(categories=[levels] * _CATEGORY_COLUMNS)
+
     def hold(self, X: Any, y: Any, folder: Path) -> Held:
         import pandas
 
+        if self.holder == "categories":
+            dtype = pandas.CategoricalDtype(range(levels := self.columns // _CATEGORY_COLUMNS))
+            X = pandas.DataFrame(X.indices.reshape(self.rows, -1) % levels).astype(dtype)
+            return Held(X, y, lambda: (self._encoder().fit_transform(X), y))
         if self.holder in ("pandas", "polars", "parquet"):
             X = pandas.DataFrame(X).add_prefix("x")
         if self.holder == "parquet":

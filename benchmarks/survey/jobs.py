@@ -7,7 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import linear_model, metrics
+from sklearn.multiclass import OneVsRestClassifier
 
 from fastlogreg import LogisticRegression, LogisticRegressionCV, evaluate, summary, to_sklearn
 
@@ -19,6 +21,7 @@ Times = Iterator[tuple[str, float, float]]
 
 LIMIT = 3  # times our own time, after which a peer is stopped
 _HESSIAN_COEFFICIENTS = 3000
+_UNSTOPPABLE_ITERATIONS = {"liblinear": 300, "saga": 100}  # no signal reaches their loops
 _LONG = 10  # seconds
 
 
@@ -50,24 +53,24 @@ def _ours(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def _best_peer(
-    case: Case, held: Held, gap: Callable[[Any], float], limit: float, l1_ratio: float
+    case: Case, held: Held, gap: Callable[[Any], float], limit: float, l1_ratio: float, ovr: bool
 ) -> float:
     solvers = ["lbfgs", "newton-cg"]
-    if case.columns * case.classes < _HESSIAN_COEFFICIENTS:
+    if case.columns * (1 if ovr else case.classes) < _HESSIAN_COEFFICIENTS:
         solvers.append("newton-cholesky")
     if l1_ratio:
-        solvers = ["liblinear"] if case.classes == 2 else []
+        solvers = ["liblinear"] if case.classes == 2 else ["saga"]
 
     def fit(solver: str, tol: float) -> Any:
-        settings = {"C": case.C, "l1_ratio": l1_ratio, "max_iter": 10**5, "intercept_scaling": 100}
-        settings["max_iter"] = 300 if l1_ratio else settings["max_iter"]  # it cannot be stopped
+        settings = {"C": case.C, "l1_ratio": l1_ratio, "intercept_scaling": 100}
+        settings["max_iter"] = _UNSTOPPABLE_ITERATIONS.get(solver, 10**5)
         peer = linear_model.LogisticRegression(solver=solver, tol=tol, **settings)
-        return peer.fit(*held.for_peer())
+        return (OneVsRestClassifier(peer) if ovr else peer).fit(*held.for_peer())
 
     for solver in solvers:
         for digits in range(3, 11):
             seconds, model = _timed(partial(fit, solver, 10.0**-digits), limit, repeat=False)
-            if model is None:
+            if model is None or seconds > limit:
                 break
             if gap(model) <= PEER_GAP:
                 limit = min(limit, seconds, _timed(partial(fit, solver, 10.0**-digits), limit)[0])
@@ -75,34 +78,47 @@ def _best_peer(
     return limit
 
 
-def fit(case: Case, X: Any, y: Any, held: Held, l1_ratio: float = 0.0) -> Times:
+def _race(
+    case: Case, X: Any, y: Any, held: Held, l1_ratio: float = 0.0, ovr: bool = False
+) -> tuple[Any, tuple[str, float, float]]:
+    """Our model, and the times to the optimum."""
+
     def value(model: Any) -> float:
-        return objective(X, y, model.coef_, model.intercept_, case.C, l1_ratio)
+        if not ovr:
+            return objective(X, y, model.coef_, model.intercept_, case.C, l1_ratio)
+        each = getattr(model, "estimators_", [model])
+        rows = (row for one in each for row in zip(one.coef_, one.intercept_, strict=True))
+        return sum(objective(X, y == k, *row, case.C) for k, row in enumerate(rows))
 
-    def ours(solver: str) -> Callable[[], Any]:
-        return partial(
-            LogisticRegression(C=case.C, l1_ratio=l1_ratio, solver=solver).fit, *held[:2]
-        )
+    strategy = "ovr" if ovr else "multinomial"
+    ours = LogisticRegression(C=case.C, l1_ratio=l1_ratio, multi_class=strategy)
+    seconds, model = _ours(partial(ours.fit, *held[:2]))
+    lowest, limit = value(model), LIMIT * seconds
+    theirs = _best_peer(case, held, lambda peer: value(peer) / lowest - 1, limit, l1_ratio, ovr)
+    name = "l1" if l1_ratio else "one-vs-rest" if ovr else "fit"
+    return model, (name + ("" if model.converged_ else ", NOT CONVERGED"), seconds, theirs)
 
-    seconds, model = _ours(ours("auto"))
-    lowest = value(model)
-    name = ("l1" if l1_ratio else "fit") + ("" if model.converged_ else ", NOT CONVERGED")
-    yield (
-        name,
-        seconds,
-        _best_peer(case, held, lambda peer: value(peer) / lowest - 1, LIMIT * seconds, l1_ratio),
-    )
-    if l1_ratio:
-        return
-    yield (
-        "auto against our best",
-        seconds,
-        min(seconds, *(_timed(ours(each), seconds)[0] for each in ("newton", "lbfgs"))),
-    )
-    peer = to_sklearn(model)
+
+def lasso(case: Case, X: Any, y: Any, held: Held) -> Times:
+    yield _race(case, X, y, held, l1_ratio=1.0)[1]
+
+
+def one_vs_rest(case: Case, X: Any, y: Any, held: Held) -> Times:
+    if case.classes > 2:
+        yield _race(case, X, y, held, ovr=True)[1]
+
+
+def fit(case: Case, X: Any, y: Any, held: Held) -> Times:
+    model, times = _race(case, X, y, held)
+    yield times
+    others = (LogisticRegression(C=case.C, solver=each) for each in ("newton", "lbfgs"))
+    best = min(_timed(partial(other.fit, *held[:2]), times[1])[0] for other in others)
+    yield "auto against our best", times[1], min(times[1], best)
+    coded = case.holder == "categories"
+    peer = to_sklearn(LogisticRegression(max_iter=0).fit(X, y) if coded else model)
     seconds, probabilities = _ours(lambda: np.asarray(model.predict_proba(held.X)))
     yield "predict", seconds, _timed(lambda: peer.predict_proba(held.for_peer()[0]))[0]
-    if case.holder not in ("parquet", "dask"):
+    if case.holder not in ("parquet", "dask", "categories"):
         row = held.X[:1]
         yield (
             "predict one row",
@@ -126,7 +142,7 @@ def sgd(case: Case, X: Any, y: Any, held: Held) -> Times:
         peer = linear_model.SGDClassifier(
             "log_loss", alpha=1 / (case.C * len(y)), max_iter=5, tol=None
         )
-        yield "5 epochs of sgd", seconds, _timed(partial(peer.fit, *held[:2]))[0]
+        yield "5 epochs of sgd", seconds, _timed(lambda: peer.fit(*held.for_peer()))[0]
 
 
 def cross_validate(case: Case, X: Any, y: Any, held: Held) -> Times:
@@ -137,7 +153,7 @@ def cross_validate(case: Case, X: Any, y: Any, held: Held) -> Times:
         best = LIMIT * seconds
         for solver in ("newton-cg", "newton-cholesky"):
             peer = linear_model.LogisticRegressionCV(Cs=Cs, solver=solver, scoring="neg_log_loss")
-            best = min(best, _timed(partial(peer.fit, *held[:2]), best)[0])
+            best = min(best, _timed(lambda peer=peer: peer.fit(*held.for_peer()), best)[0])
         yield "cross-validate", seconds, best
 
 
@@ -146,18 +162,19 @@ def summarise(case: Case, X: Any, y: Any, held: Held) -> Times:
 
     def theirs() -> Any:
         X, y = held.for_peer()
-        design = sm.add_constant(np.asarray(X.toarray() if case.holder == "csr" else X, float))
+        design = sm.add_constant(np.asarray(X.toarray() if sparse.issparse(X) else X, float))
         return (sm.Logit if case.classes == 2 else sm.MNLogit)(y, design).fit(disp=0).summary()
 
     seconds, result = _ours(lambda: summary(LogisticRegression(C=np.inf).fit(*held[:2]), *held[:2]))
-    if not (result.diverging or result.collinear):  # statsmodels would fail
+    if not (result.diverging or result.collinear or case.holder == "categories"):  # it would fail
         yield "summary", seconds, min(_timed(theirs, LIMIT * seconds)[0], LIMIT * seconds)
 
 
 # Each with the share of the size that it gets, and its most coefficients.
 JOBS: dict[str, tuple[Callable[..., Times], float, float]] = {
     "fit": (fit, 1, math.inf),
-    "l1": (partial(fit, l1_ratio=1.0), 0.1, 20_000),
+    "l1": (lasso, 0.1, 20_000),
+    "ovr": (one_vs_rest, 0.3, math.inf),
     "sgd": (sgd, 0.3, math.inf),
     "cv": (cross_validate, 0.05, _HESSIAN_COEFFICIENTS),
     "summary": (summarise, 0.2, 600),

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -162,8 +161,10 @@ class SparseBlock(StoredBlock):
     def centre_of(self, rows: Array) -> Array:
         """Only for columns far from zero, such as timestamps, since shifting fills a column."""
         centre = np.zeros(self.columns - 1)
-        stored = reduce(np.intersect1d, (self.span(row, row + 1).indices for row in rows))
-        if len(stored):
+        ends = self.indptr[np.stack([rows, rows + 1], axis=1)] - self.indptr[0]
+        used = np.concatenate([self.indices[start:stop] for start, stop in ends.tolist()])
+        used, counts = np.unique(used, return_counts=True)
+        if len(stored := used[counts == len(rows)]):
             sample = self.as_csr()[rows][:, stored].toarray()
             median = middle(sample)
             far = np.abs(median) > _FAR_FROM_ZERO * middle(np.abs(sample - median))

@@ -13,8 +13,10 @@ NUMBER, CATEGORY, OTHER = range(3)
 
 def as_frame(X: Any) -> Any:
     """X as a dataframe that narwhals and scikit-learn know, or None if it is no dataframe."""
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
         return None
+    if nw.dependencies.is_pandas_dataframe(X) or nw.dependencies.is_polars_dataframe(X):
+        return X
     pyarrow = nw.dependencies.get_pyarrow()
     if pyarrow and isinstance(X, pyarrow.RecordBatch):
         return pyarrow.table(X)
@@ -27,8 +29,6 @@ def column_kinds(frame: Any) -> list[int]:
     if nw.dependencies.is_pandas_dataframe(frame):  # narwhals knows no sparse or object numbers
         dtypes = frame.dtypes.tolist()
         return [_pandas_kind(frame, place, dtype) for place, dtype in enumerate(dtypes)]
-    if _is_plain_polars(frame):
-        return [NUMBER] * int(frame.width)
     known = nw.from_native(frame, eager_only=True)
 
     def kind(name: str, dtype: Any) -> int:
@@ -41,8 +41,10 @@ def column_kinds(frame: Any) -> list[int]:
     return [kind(name, dtype) for name, dtype in known.schema.items()]
 
 
-def _is_plain_polars(frame: Any) -> bool:
-    """Whether it holds only floats of one size. That needs no narwhals, which is slow for a row."""
+def holds_only_floats(frame: Any) -> bool:
+    """Of one size, so that `to_numpy` does all. Asking each column takes long for a single row."""
+    if nw.dependencies.is_pandas_dataframe(frame):
+        return set(frame.dtypes.tolist()) in ({np.dtype(np.float64)}, {np.dtype(np.float32)})
     if not nw.dependencies.is_polars_dataframe(frame):
         return False
     polars, dtypes = nw.dependencies.get_polars(), set(map(type, frame.dtypes))
@@ -99,8 +101,6 @@ def numbers(frame: Any, places: list[int]) -> Any:
         return np.empty((len(frame), 0))
     if nw.dependencies.is_pandas_dataframe(frame):
         return _pandas_numbers(frame if len(places) == frame.shape[1] else frame.iloc[:, places])
-    if len(places) == frame.shape[1] and _is_plain_polars(frame):
-        return frame.to_numpy()
     known = nw.from_native(frame, eager_only=True)
     known = known if len(places) == known.shape[1] else known[:, places]
     single = set((schema := known.schema).dtypes()) == {nw.Float32}

@@ -15,7 +15,17 @@ from .._objective.objective import NotFiniteError
 from .categories import Category, Kind
 from .columns import column_labels
 from .features import as_matrix, block_of
-from .frames import CATEGORY, NUMBER, OTHER, as_frame, column_at, column_kinds, describe, numbers
+from .frames import (
+    CATEGORY,
+    NUMBER,
+    OTHER,
+    as_frame,
+    column_at,
+    column_kinds,
+    describe,
+    holds_only_floats,
+    numbers,
+)
 
 LARGEST_VALUE = 1e150  # its square is still finite
 _HUGE_COEFFICIENTS = (
@@ -36,6 +46,14 @@ class Table:
             if categorical:
                 raise ValueError("The model has category columns, so X must be a dataframe.")
             return cls(as_matrix(X))
+        if not categorical and holds_only_floats(frame):
+            table = cls(as_matrix(frame.to_numpy()), column_labels(frame))
+        else:
+            table = cls._by_kind(frame, categorical)
+        return table if categorical is not None else table._with_blanks()
+
+    @classmethod
+    def _by_kind(cls, frame: Any, categorical: Collection[int] | None) -> Self:
         kinds = column_kinds(frame)
         found = [place for place, kind in enumerate(kinds) if kind == CATEGORY]
         chosen = set(found if categorical is None else categorical)
@@ -45,10 +63,8 @@ class Table:
         if rest or not (chosen and len(frame)):
             matrix = as_matrix(matrix)
         places = [place for place in range(len(kinds)) if place in chosen]
-        table = cls(
-            matrix, column_labels(frame), {at: Category.of(column_at(frame, at)) for at in places}
-        )
-        return table if categorical is not None else table._with_blanks()
+        categories = {place: Category.of(column_at(frame, place)) for place in places}
+        return cls(matrix, column_labels(frame), categories)
 
     def _with_blanks(self) -> Self:
         """Readers give a column without values as numbers, even if it is text in other batches."""

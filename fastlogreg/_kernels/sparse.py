@@ -10,7 +10,7 @@ import numpy as np
 
 from .arrays import Array, Tile
 from .jit import helper, kernel
-from .vector import LANES, load, load_within, prefetch, splat, store, store_within
+from .vector import LANES, load, load_within, prefetch, splat, store_within
 
 CLEAN, DUPLICATES, MALFORMED = range(3)
 CACHED_COEFFICIENTS = 1 << 17  # as many as stay in a core's cache
@@ -27,12 +27,6 @@ class Compressed(NamedTuple):
     columns: int
     constant: float  # the value of the last column: 1 with an intercept, else 0
     squared: bool = False  # whether the products take the squares of the values
-
-
-@helper
-def _value(rows: Compressed, entry: int) -> float:
-    value = np.float64(rows.values[entry])
-    return value * value if rows.squared else value
 
 
 def load_row(rows: Compressed, row: int, factor: float, out: Array) -> None:
@@ -53,26 +47,32 @@ def _prefetch_ahead(rows: Compressed, entry: int, table: Array) -> None:
             prefetch(own, k)
 
 
+@helper
+def _value(rows: Compressed, entry: int) -> float:
+    value = np.float64(rows.values[entry])
+    return value * value if rows.squared else value
+
+
 def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) -> None:
     if len(coef) == 0:
         return
     ends, base, classes = rows.indptr[start : stop + 1], rows.indptr[0], len(tile.scores)
     for row in range(stop - start):
         first, last = np.uint64(ends[row] - base), np.uint64(ends[row + 1] - base)
-        if classes == 1:
+        if classes == 1 and not rows.squared:
             a = b = c = 0.0  # sums that take turns, so that none waits for the one before
             for entry in range(first, last):
-                a, b, c = b, c, a + _value(rows, entry) * coef[np.uint64(rows.indices[entry]), 0]
+                a, b, c = b, c, a + rows.values[entry] * coef[np.uint64(rows.indices[entry]), 0]
             tile.features[row, 0] = a + b + c
-        else:
+            continue
+        for entry in range(first, last):
+            _prefetch_ahead(rows, entry, coef)
+        for k in range(0, classes, LANES):
+            scores = splat(0)
             for entry in range(first, last):
-                _prefetch_ahead(rows, entry, coef)
-            for k in range(0, classes, LANES):
-                scores = splat(0)
-                for entry in range(first, last):
-                    weights = load_within(coef[np.uint64(rows.indices[entry])], k)
-                    scores = scores + _value(rows, entry) * weights
-                store(tile.features[row], k, scores)
+                weights = load_within(coef[np.uint64(rows.indices[entry])], k)
+                scores = scores + _value(rows, entry) * weights
+            store_within(tile.features[row], k, scores)
     for k in range(classes):
         intercept = rows.constant * coef[rows.columns, k]
         for row in range(stop - start):
@@ -89,8 +89,11 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
         out[rows.columns, k] += rows.constant * total
     for row in range(stop - start):
         first, last = np.uint64(ends[row] - base), np.uint64(ends[row + 1] - base)
-        if classes == 1:
-            residual = tile.scores[0, row]
+        residual = tile.scores[0, row]
+        if classes == 1 and not rows.squared:
+            for entry in range(first, last):
+                out[np.uint64(rows.indices[entry]), 0] += rows.values[entry] * residual
+        elif classes == 1:
             for entry in range(first, last):
                 out[np.uint64(rows.indices[entry]), 0] += _value(rows, entry) * residual
         else:
@@ -98,26 +101,32 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
                 _prefetch_ahead(rows, entry, out)
                 value, sums = _value(rows, entry), out[np.uint64(rows.indices[entry])]
                 for k in range(0, classes, LANES):
-                    store_within(
-                        sums, k, load_within(sums, k) + value * load(tile.features[row], k)
-                    )
+                    added = value * load(tile.features[row], k)
+                    store_within(sums, k, load_within(sums, k) + added)
 
 
 @kernel
 def inspect_structure(indices: Array, indptr: Array, last_row: Array) -> int:
     """CLEAN, DUPLICATES or MALFORMED. `last_row` is zeroed scratch, one entry for each column."""
-    verdict = CLEAN if indptr[0] == 0 else MALFORMED
+    descents, largest = 0, np.uint64(0)  # within rows; a negative index becomes a huge one
     for row in range(1, len(indptr)):
-        if verdict == MALFORMED or not indptr[row - 1] <= indptr[row] <= len(indices):
+        start, stop = indptr[row - 1], indptr[row]
+        if indptr[0] or not start <= stop <= len(indices):
             return MALFORMED
+        if 0 < start < stop:
+            descents -= indices[start] <= indices[start - 1]
+    for entry in range(1, indptr[-1]):
+        descents += indices[np.uint64(entry)] <= indices[np.uint64(entry - 1)]
+    for entry in range(indptr[-1]):
+        largest = max(largest, np.uint64(np.int64(indices[entry])))
+    if largest >= np.uint64(len(last_row)):
+        return MALFORMED
+    for row in range(1, len(indptr) if descents else 0):
         for entry in range(np.uint64(indptr[row - 1]), np.uint64(indptr[row])):
-            column = np.uint64(indices[entry])  # a negative index becomes a huge one
-            if column >= np.uint64(len(last_row)):
-                return MALFORMED
-            if last_row[column] == row:
-                verdict = DUPLICATES
-            last_row[column] = row
-    return verdict
+            if last_row[np.uint64(indices[entry])] == row:
+                return DUPLICATES
+            last_row[np.uint64(indices[entry])] = row
+    return CLEAN
 
 
 @kernel
