@@ -63,7 +63,7 @@ def open_dataset(batch: Batch, reading: Reading, threads: int) -> Dataset:
         if client := current_client():
             return ClusterDataset(client, X, sides, reading, threads)
         return StreamDataset.open(
-            partial(batches, LocalPartitions(X, sides)), reading, recheck=False
+            partial(batches, LocalPartitions(X, sides)), reading, by_user=False
         )
     sides = dict(zip(sides, computed(*sides.values()), strict=True))
     if stream := as_stream(X):

@@ -80,16 +80,21 @@ class StreamDataset(Dataset):
     _sample: Chunk
     _checksummed = False
 
-    def __init__(self, read: Callable[[], Iterator[Batch]], reading: Reading) -> None:
-        self._read, self._reading = read, reading
+    def __init__(
+        self, read: Callable[[], Iterator[Batch]], reading: Reading, by_user: bool
+    ) -> None:
+        self._read, self._reading, self._by_user = read, reading, by_user
         self._stamps: list[tuple[Any, str]] = []
 
     @classmethod
     def open(
-        cls, read: Callable[[], Iterator[Batch]], reading: Reading, recheck: bool = True
+        cls, read: Callable[[], Iterator[Batch]], reading: Reading, by_user: bool = True
     ) -> Dataset:
-        """Reads once. Rows that fit in the reservoir are then fitted from memory."""
-        data, reservoir = cls(read, reading), Reservoir()
+        """Reads once. Rows that fit in the reservoir are then fitted from memory.
+
+        Batches that are made `by_user` may share their memory, or not come a second time.
+        """
+        data, reservoir = cls(read, reading, by_user), Reservoir()
 
         def note(item: tuple[Chunk, Any]) -> None:
             chunk, stamp = item
@@ -108,7 +113,7 @@ class StreamDataset(Dataset):
         data._sample = reservoir.drain(data.census.classes)
         if not reservoir.is_complete:
             return data
-        if recheck and data._checksummed:
+        if by_user and data._checksummed:
             data.check_values()  # so that a source that cannot be read twice fails at any size
         return MemoryDataset(data._sample, data.census, in_pieces=True)
 
@@ -116,13 +121,14 @@ class StreamDataset(Dataset):
         chunk = Chunk.of(batch, self._reading)
         if batch.stamp is not None:
             return chunk, batch.stamp
-        # The next batch is read while this one is in use, perhaps into the same memory.
-        chunk = replace(
-            chunk,
-            table=replace(chunk.table, numbers=_copy(chunk.table.numbers)),
-            targets=replace(chunk.targets, indicator=_copy(chunk.targets.indicator)),
-            weights=_copy(chunk.weights),
-        )
+        if self._by_user:  # the next batch is read while this one is in use
+            chunk = replace(
+                chunk,
+                table=replace(chunk.table, numbers=_copy(chunk.table.numbers)),
+                targets=replace(chunk.targets, indicator=_copy(chunk.targets.indicator)),
+                weights=_copy(chunk.weights),
+                offset=_copy(chunk.offset),
+            )
         self._checksummed = True
         return chunk, _checksum(chunk)
 

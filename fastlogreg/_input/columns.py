@@ -19,6 +19,8 @@ def column_labels(X: Any) -> list[Any] | None:
         return None
     if nw.dependencies.is_polars_dataframe(frame):
         return list(frame.columns)
+    if nw.dependencies.is_pyarrow_table(frame):
+        return list(frame.column_names)
     if not nw.dependencies.is_pandas_dataframe(frame):
         return list(nw.from_native(frame, eager_only=True).columns)
     # None stands for NaN, which would differ from itself.

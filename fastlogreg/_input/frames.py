@@ -41,14 +41,23 @@ def column_kinds(frame: Any) -> list[int]:
     return [kind(name, dtype) for name, dtype in known.schema.items()]
 
 
-def holds_only_floats(frame: Any) -> bool:
-    """Of one size, so that `to_numpy` does all. Asking each column takes long for a single row."""
+def plain_floats(frame: Any) -> Any:
+    """The array, if all columns are floats of one size. Asking each column would take longer."""
     if nw.dependencies.is_pandas_dataframe(frame):
-        return set(frame.dtypes.tolist()) in ({np.dtype(np.float64)}, {np.dtype(np.float32)})
-    if not nw.dependencies.is_polars_dataframe(frame):
-        return False
-    polars, dtypes = nw.dependencies.get_polars(), set(map(type, frame.dtypes))
-    return dtypes in ({polars.Float64}, {polars.Float32})
+        types, floats = frame.dtypes.tolist(), (np.dtype(np.float64), np.dtype(np.float32))
+    elif nw.dependencies.is_polars_dataframe(frame):
+        polars = nw.dependencies.get_polars()
+        types, floats = map(type, frame.dtypes), (polars.Float64, polars.Float32)
+    elif nw.dependencies.is_pyarrow_table(frame) and len(batches := frame.to_batches()) == 1:
+        pyarrow = nw.dependencies.get_pyarrow()
+        if not (
+            len(frame) and set(frame.schema.types) in ({pyarrow.float64()}, {pyarrow.float32()})
+        ):
+            return None
+        return batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    else:
+        return None
+    return frame.to_numpy() if set(types) in ({floats[0]}, {floats[1]}) else None
 
 
 def _pandas_kind(frame: Any, place: int, dtype: Any) -> int:

@@ -23,8 +23,8 @@ from .frames import (
     column_at,
     column_kinds,
     describe,
-    holds_only_floats,
     numbers,
+    plain_floats,
 )
 
 LARGEST_VALUE = 1e150  # its square is still finite
@@ -46,8 +46,8 @@ class Table:
             if categorical:
                 raise ValueError("The model has category columns, so X must be a dataframe.")
             return cls(as_matrix(X))
-        if not categorical and holds_only_floats(frame):
-            table = cls(as_matrix(frame.to_numpy()), column_labels(frame))
+        if not categorical and (floats := plain_floats(frame)) is not None:
+            table = cls(as_matrix(floats), column_labels(frame))
         else:
             table = cls._by_kind(frame, categorical)
         return table if categorical is not None else table._with_blanks()

@@ -14,7 +14,8 @@ NO_CURVATURE = 1e-290
 _DAMPINGS = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2, 1.0)  # relative to the diagonal
 
 # LAPACK's own routine: SciPy's wrapper holds the GIL, and NumPy's copies the matrix three times.
-_INTEGER = ctypes.POINTER(ctypes.c_int)
+# Its integers have 32 or 64 bits, by the build. The wider serve both, being little-endian.
+_INTEGER = ctypes.POINTER(ctypes.c_int64)
 _dpotrf = ctypes.CFUNCTYPE(None, ctypes.c_char_p, _INTEGER, ctypes.c_void_p, _INTEGER, _INTEGER)(
     get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
 )
@@ -25,7 +26,7 @@ def factor_work(size: int) -> float:
 
 
 def _factor(matrix: Array, diagonal: Array) -> None:
-    (size, stride), failed = map(ctypes.c_int, matrix.shape), ctypes.c_int()
+    (size, stride), failed = map(ctypes.c_int64, matrix.shape), ctypes.c_int64()
     original, own_diagonal = matrix.copy(), matrix.reshape(-1)[:: stride.value + 1]
     for damping in _DAMPINGS:
         np.multiply(diagonal, 1 + damping, out=own_diagonal)

@@ -16,6 +16,7 @@ from .grams import Mass, Masses, Sampling, gram_work, grams, upper_grams
 from .objective import Objective, centre_classes
 
 _KEPT_ENTRIES = 1 << 20
+_DAMPED_DOUBT = 100.0
 
 
 class ClassBlocks(Curvature):
@@ -136,7 +137,8 @@ class Full(Curvature):
         return gram + factor_work(free * objective.columns)
 
     def final_doubt(self, objective: Objective, coef: Array) -> float:
-        return 1.0
+        """Along nearly collinear columns damping shortens each step, and so the decrement."""
+        return _DAMPED_DOUBT if self._lost_rank else 1.0
 
     def solve(self, gradient: Array) -> Array:
         step, flattened = np.zeros_like(gradient), gradient.T[self._free].reshape(1, -1)

@@ -123,7 +123,8 @@ def _cheap_start(
         and row_space_work(objective) < _ROW_SPACE_PASSES * objective.pass_work
     ):
         reduced, expand = row_space(objective)
-        inner = replace(inner, tolerance=_FINEST_TOLERANCE, max_iter=200)
+        tolerance = max(0.1 * _AS_AFTER_A_STEP * settings.tolerance, _FINEST_TOLERANCE)
+        inner = replace(inner, tolerance=tolerance, max_iter=200)
         objective.give_up_single()
         result = _minimise(reduced, inner, None, rough=True)
         return expand(result.coef), None, result.status is Status.CONVERGED

@@ -32,7 +32,7 @@ class Newton(Method):
         direction, bound = self.ladder.curvature.solve_and_bound(-point.gradient)
         exact = self.ladder.is_exact and self.ladder.is_fresh(point)
         if exact or bound <= 2 * self.tolerance * point.value:
-            decrement = abs(float(np.vdot(point.gradient, direction)))
+            decrement = self.ladder.doubt * abs(float(np.vdot(point.gradient, direction)))
         else:
             direction, decrement = conjugate_gradients(self, point, point.gradient, direction)
         return self._step(point, direction, decrement, bound)
