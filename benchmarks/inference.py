@@ -55,7 +55,8 @@ def main() -> None:
 
     for name, peer in (("tall", sm.Logit), ("tall-multi", sm.MNLogit)):
         X, y = _DATA[name](1)
-        ours, design = median_seconds(partial(_summarised, X, y), 5), sm.add_constant(X)
+        ours = median_seconds(partial(_summarised, X, y), 5)
+        design = sm.add_constant(X)
         theirs, errors = once(lambda: peer(y, design).fit(disp=0).bse)  # noqa: B023
         difference = np.abs(_summarised(X, y).std_err / errors.T - 1).max()
         print(f"{name}: {ours:.3f} s, statsmodels {theirs:.1f} s, {theirs / ours:.1f}x")

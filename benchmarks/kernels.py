@@ -16,7 +16,8 @@ _COLUMNS = 64
 def prepared(kernel: str, classes: int, size: str) -> Callable[[], object]:
     """One call of the kernel, compiled already: asv's own warm-up is too short for a JIT."""
     rng, outputs = np.random.default_rng(0), classes if classes > 2 else 1
-    X, y = rng.standard_normal((ROWS[size], _COLUMNS)), rng.integers(classes, size=ROWS[size])
+    X = rng.standard_normal((ROWS[size], _COLUMNS))
+    y = rng.integers(classes, size=ROWS[size])
     theta = rng.standard_normal((outputs, _COLUMNS + 1)) / 8
     arguments = {
         "softmax": (X[:, :classes].copy(),),

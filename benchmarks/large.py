@@ -124,7 +124,8 @@ def _in_memory(folder: Path) -> str:
     import pandas
 
     paths = sorted(folder.iterdir())
-    X, y = np.empty((len(paths), _FILE_ROWS, 100)), np.empty((len(paths), _FILE_ROWS), int)
+    X = np.empty((len(paths), _FILE_ROWS, 100))
+    y = np.empty((len(paths), _FILE_ROWS), int)
     for at, path in enumerate(paths):
         table = pandas.read_parquet(path)
         y[at], X[at] = table.pop("y"), table

@@ -49,7 +49,8 @@ def main() -> None:
     """The race has the fits to a given gap. These are the peers' defaults."""
     warnings.simplefilter("ignore")
     X, y = workloads.WORKLOADS["fashion-l1"]()
-    ours, model = median_seconds(partial(_fit(0.1, 1), X, y)), _fit(0.1, 1)(X, y)
+    ours = median_seconds(partial(_fit(0.1, 1), X, y))
+    model = _fit(0.1, 1)(X, y)
     theirs, saga = once(
         partial(linear_model.LogisticRegression(C=0.1, l1_ratio=1, solver="saga").fit, X, y)
     )

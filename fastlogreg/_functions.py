@@ -143,13 +143,15 @@ def _mean_loss(
 ) -> Iterator[tuple[Objective, Array]]:
     frame = as_frame(X)
     table = Table(as_matrix(X if frame is None else frame_values(frame, "X")), column_labels(X))
-    block, stacked = block_of(table.numbers, intercept=True), stack_coefficients(coef, intercept)
+    block = block_of(table.numbers, intercept=True)
+    stacked = stack_coefficients(coef, intercept)
     if block.columns != len(stacked):
         raise ValueError(f"X has {block.columns - 1} columns, but coef has {len(stacked) - 1}.")
     if not np.isfinite(stacked).all():
         raise ValueError("coef and intercept must be finite.")
     classes = max(stacked.shape[1], 2)
-    codes, weights = given_codes(y, block.rows, classes), row_weights(sample_weight, block.rows)
+    codes = given_codes(y, block.rows, classes)
+    weights = row_weights(sample_weight, block.rows)
     weights /= weights.max()
     weights /= weights.sum()
     source = MemorySource.of(Part(0, block, codes, weights), stacked.shape[1], thread_count(None))

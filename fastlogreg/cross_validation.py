@@ -104,7 +104,8 @@ class LogisticRegressionCV(LinearClassifier):
     ) -> Self:
         """`sample_weight` counts in fitting and in scoring. An error changes nothing."""
         check_keywords(self)
-        given, ratios = given_grid(self.Cs), checked_values(self.l1_ratios, "l1_ratios", "l1_ratio")
+        given = given_grid(self.Cs)
+        ratios = checked_values(self.l1_ratios, "l1_ratios", "l1_ratio")
         if is_lazy(X) or as_stream(X):
             raise ValueError(
                 "Cross-validation needs the data in memory. Use logistic_path on the source, and "

@@ -174,7 +174,8 @@ class LogisticRegression(LinearClassifier):
             raise ValueError("partial_fit cannot balance classes: give class_weight as a dict.")
         if isinstance(X, Stream) or is_lazy(X):
             raise ValueError("partial_fit takes one batch in memory. Pass a source to fit.")
-        known, batch = self._online_classes(classes), Batch(X, y, sample_weight, offset)
+        known = self._online_classes(classes)
+        batch = Batch(X, y, sample_weight, offset)
         if known is None and target_matrix(y, None) is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         if not hasattr(self, "coef_"):

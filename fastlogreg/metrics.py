@@ -189,10 +189,8 @@ class Report:
 
     def precision_recall_curve(self, label: Any = None) -> PrecisionRecallCurve:
         thresholds, false, true = self._ranking(self.index_of(label)).counts()
-        precision, recall = (
-            true / (true + false),
-            true / true[-1] if true[-1] else np.ones(len(true)),
-        )
+        precision = true / (true + false)
+        recall = true / true[-1] if true[-1] else np.ones(len(true))
         return PrecisionRecallCurve(
             np.append(precision[::-1], 1), np.append(recall[::-1], 0), thresholds[::-1]
         )

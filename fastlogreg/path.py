@@ -59,11 +59,10 @@ def logistic_path(
         raise TypeError("logistic_path takes Cs, not C.")
     keywords = LogisticRegression(l1_ratio=l1_ratio, **settings)
     check_keywords(keywords)
-    grid, data = given_grid(Cs), open_for(keywords, Batch(X, y, sample_weight, offset))
-    task, count = (
-        Task.of(keywords, data, Penalty(grid[0] if grid else 1.0, l1_ratio)),
-        len(grid) if grid else int(np.sum(Cs)),
-    )
+    grid = given_grid(Cs)
+    data = open_for(keywords, Batch(X, y, sample_weight, offset))
+    task = Task.of(keywords, data, Penalty(grid[0] if grid else 1.0, l1_ratio))
+    count = len(grid) if grid else int(np.sum(Cs))
     if np.prod([count, *task.shape], dtype=float) > MAX_COEFFICIENTS:
         raise ValueError(
             f"{count} fits of shape {task.shape} exceed the limit of {MAX_COEFFICIENTS:,} "

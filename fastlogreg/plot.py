@@ -109,7 +109,8 @@ def loss_curve(model: Any, ax: "Axes | None" = None, *, name: str | None = None)
         labels = (f"{name}: {label}" if name else label for label in model.classes_.tolist())
         curves = list(zip(labels, model.loss_curve_, strict=True))
     for label, curve in curves:
-        marker, text = "o" if len(curve) < 30 else "", None if label is None else _text(label)
+        marker = "o" if len(curve) < 30 else ""
+        text = None if label is None else _text(label)
         ax.plot(np.arange(1, len(curve) + 1), curve, marker=marker, markersize=3, label=text)
     ax.set(xlabel="iteration or epoch", ylabel="penalised mean loss")
     if ax.get_xscale() == "linear":
@@ -122,7 +123,8 @@ def loss_curve(model: Any, ax: "Axes | None" = None, *, name: str | None = None)
 def confusion_matrix(report: Report, ax: "Axes | None" = None, *, label: Any = None) -> "Axes":
     """A report's confusion matrix; for multilabel, that of one `label`."""
     _require_report(report)
-    matrix, names = report.confusion_matrix, [_text(name) for name in report.classes.tolist()]
+    matrix = report.confusion_matrix
+    names = [_text(name) for name in report.classes.tolist()]
     if matrix.ndim == 3:
         index = report.index_of(label)
         matrix, names = matrix[index], [f"not {names[index]}", names[index]]
@@ -230,7 +232,8 @@ def odds_ratios(result: Summary, ax: "Axes | None" = None) -> "Axes":
     strength = np.nan_to_num(np.abs(z), nan=-1).max(axis=0)
     strength[: result.has_intercept] = -1
     shown = np.sort(np.argsort(-strength, kind="stable")[: min((strength >= 0).sum(), _MOST_TERMS)])
-    ax, places = _axes(ax, height=max(4.8, 1 + 0.2 * len(shown))), np.arange(len(shown))
+    ax = _axes(ax, height=max(4.8, 1 + 0.2 * len(shown)))
+    places = np.arange(len(shown))
     for output, label in enumerate(result.classes.tolist()):
         middle, *ends = (np.exp(each[output, shown].clip(-230, 230)) for each in (coef, low, high))
         shift = 0.6 * ((output + 0.5) / len(coef) - 0.5)

@@ -30,7 +30,8 @@ def compress_zeros(block: Block, outputs: int, threads: int) -> Block:
     sample = X[:: max(block.rows // _SAMPLE_ROWS, 1)]
     if not pays(np.count_nonzero(sample) * block.rows / len(sample)):
         return block
-    runs, lines = spans(block, 1, lanes_for(work, threads)), X.T if block.is_column_major else X
+    runs = spans(block, 1, lanes_for(work, threads))
+    lines = X.T if block.is_column_major else X
 
     def append(ends: Array, values: Array, indices: Array) -> None:
         def in_run(run: tuple[int, int]) -> None:

@@ -93,7 +93,8 @@ class DenseBlock(StoredBlock):
     def run_batches(self, loss: Loss, coef: Array, size: int, update: Update) -> None:
         assert not self.is_column_major
         staged, scales, decays, velocity = map(self._staged, (coef, *update[2:]))
-        sums, tile = aligned_zeros(*staged.shape), self._tile(len(staged), _DOUBLE)
+        sums = aligned_zeros(*staged.shape)
+        tile = self._tile(len(staged), _DOUBLE)
         flat = Update(*update[:2], scales.ravel(), decays.ravel(), velocity.ravel())
         views = staged.ravel(), sums.ravel()
         run_batches(self.kernel_rows(), self.rows, size, loss, staged, tile, sums, views, flat)

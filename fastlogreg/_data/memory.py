@@ -136,7 +136,8 @@ class MemorySource(Source):
             return drawn
         firsts = accumulate((part.block.rows for part in self.parts), initial=0)
         rows = np.concatenate([each[1] + first for each, first in zip(drawn, firsts, strict=False)])
-        weights, share = np.concatenate([each[2] for each in drawn]), len(rows) / self.rows
+        weights = np.concatenate([each[2] for each in drawn])
+        share = len(rows) / self.rows
         lanes = lanes_for(4 * share * self.pass_work, self.threads)
         count = lanes * math.ceil(share * len(self.parts) / lanes)
         runs = zip(np.array_split(rows, count), np.array_split(weights, count), strict=True)

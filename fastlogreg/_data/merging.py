@@ -33,7 +33,8 @@ def merge_rare_columns(block: Block, outputs: int) -> tuple[Block, Any]:
     values, indices = np.empty(room), np.empty(room, places.dtype)
     indptr = np.zeros_like(block.indptr)
     columns = merge_private(rows, places, Compressed(values, indices, indptr, 0, 0.0))
-    values, indices = read_only(values[: indptr[-1]]), read_only(indices[: indptr[-1]])
+    values = read_only(values[: indptr[-1]])
+    indices = read_only(indices[: indptr[-1]])
     merged = replace(
         block, values=values, indices=indices, indptr=read_only(indptr), columns=columns + 1
     )

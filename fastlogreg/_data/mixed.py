@@ -33,7 +33,8 @@ class MixedBlock(Block):
     def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
         """The levels' effects are an offset to the numbers' pass, which hands back residuals."""
         classes = max(coef.shape[1], gradient.shape[1])
-        table, scratch = np.empty((classes, self.rows)), np.zeros(padded(classes, 8))
+        table = np.empty((classes, self.rows))
+        scratch = np.zeros(padded(classes, 8))
         if len(coef):
             gather(self.codes, coef, scratch, table)
             if len(loss.offset):
@@ -110,7 +111,8 @@ class MixedBlock(Block):
         count, places = len(self.places), self.places
         own = aligned_zeros(count, self.numbers.gram_width)
         self.numbers.add_gram(chosen, weights, tile, own)
-        cross, scratch = aligned_zeros(self.columns, padded(count, 8)), np.zeros(padded(count, 8))
+        cross = aligned_zeros(self.columns, padded(count, 8))
+        scratch = np.zeros(padded(count, 8))
         rows = self.numbers.kernel_rows()
         add_level_grams(rows, self.codes, chosen, weights, scratch, cross, out)
         out[:, places] += cross[:, :count]

@@ -64,7 +64,8 @@ class SparseBlock(StoredBlock):
         return sweep(self.kernel_rows(), 0, self.rows, loss, coef, tile, gradient)
 
     def run_batches(self, loss: Loss, coef: Array, size: int, update: Update) -> None:
-        sums, tile = np.zeros_like(coef) if len(update.scales) else coef, self._tile(coef.shape[1])
+        sums = np.zeros_like(coef) if len(update.scales) else coef
+        tile = self._tile(coef.shape[1])
         flat = Update(*update[:2], *(array.ravel() for array in update[2:]))
         views = coef.ravel(), sums.ravel()
         run_batches(self.kernel_rows(), self.rows, size, loss, coef, tile, sums, views, flat)
@@ -147,10 +148,12 @@ class SparseBlock(StoredBlock):
         places = np.full(self.columns, -1, self.indices.dtype)
         places[columns] = np.arange(len(columns))
         room = int((self.indptr[rows + 1] - self.indptr[rows]).sum()) + 1
-        values, indices = np.empty(room, self.values.dtype), np.empty(room, self.indices.dtype)
+        values = np.empty(room, self.values.dtype)
+        indices = np.empty(room, self.indices.dtype)
         indptr = np.zeros(len(rows) + 1, self.indptr.dtype)
         copy_sparse(self.kernel_rows(), rows, places, Compressed(values, indices, indptr, 0, 0.0))
-        values, indices = read_only(values[: indptr[-1]]), read_only(indices[: indptr[-1]])
+        values = read_only(values[: indptr[-1]])
+        indices = read_only(indices[: indptr[-1]])
         return type(self)(
             values, indices, read_only(indptr), len(rows), len(columns) + 1, self.constant
         )

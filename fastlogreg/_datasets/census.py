@@ -158,10 +158,8 @@ def require_same_columns(
     count: int, labels: list[Any] | None, known_count: int, known: list[Any] | None, where: str
 ) -> None:
     if labels is not None and known is not None:
-        new, lost = (
-            [x for x in labels if x not in known][:10],
-            [x for x in known if x not in labels][:10],
-        )
+        new = [x for x in labels if x not in known][:10]
+        lost = [x for x in known if x not in labels][:10]
         if new or lost:
             raise ValueError(f"X has other columns than in {where}: {new} are new, {lost} missing.")
     if count != known_count:

@@ -45,7 +45,8 @@ def labels_of(source: Any, sample_weight: Any) -> tuple[Any, Any]:
     for batch in batches(source, weight=sample_weight):
         with located(batch.place):
             rows = row_count(batch.y)
-            matrix, own = target_matrix(batch.y, rows), checked_weights(batch.weight, rows)
+            matrix = target_matrix(batch.y, rows)
+            own = checked_weights(batch.weight, rows)
             pieces.append(
                 np.take(*encode_labels(batch.y, rows)) if matrix is None else matrix.copy()
             )

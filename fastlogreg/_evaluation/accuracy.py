@@ -24,7 +24,8 @@ def accuracy(y: Any, predicted: Array, classes: int, sample_weight: Any) -> floa
     else:
         if chosen.dtype.kind not in "biuf" or not set(chosen.tolist()) <= set(range(classes)):
             raise ValueError("A y with several columns needs a model whose classes are 0..K-1.")
-        targets, codes = Targets.of(matrix, rows, False, np.arange(classes)), predicted.astype(int)
+        targets = Targets.of(matrix, rows, False, np.arange(classes))
+        codes = predicted.astype(int)
         right = dense(
             targets.soft[codes, np.arange(rows)] if len(targets.soft) else targets.codes == codes
         )

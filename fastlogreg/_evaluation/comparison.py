@@ -43,10 +43,8 @@ class Comparison:
             raise ValueError(f"y_true has {rows} rows, but predictions has {others}.")
         weights = NO_VECTOR if sample_weight is None else row_weights(sample_weight, rows)
         classes = None if classes is None else _given_classes(classes)
-        truth, table = (
-            target_matrix(y, rows, "y_true"),
-            target_matrix(predictions, rows, "predictions"),
-        )
+        truth = target_matrix(y, rows, "y_true")
+        table = target_matrix(predictions, rows, "predictions")
         if truth is not None:
             require_indicator(truth, "A y_true with several columns")
             if classes is not None and len(classes) != truth.shape[1]:
@@ -80,10 +78,8 @@ class Comparison:
                 return cls._counted(present, matrix, weights)
             if present is not None and classes is not None and np.isin(present, classes).all():
                 assert matrix is not None
-                places, whole = (
-                    places_in(classes, present, ""),
-                    np.zeros((len(classes),) * 2, matrix.dtype),
-                )
+                places = places_in(classes, present, "")
+                whole = np.zeros((len(classes),) * 2, matrix.dtype)
                 whole[np.ix_(places, places)] = matrix
                 return cls._counted(classes, whole, weights)
         sides = {"y_true": _encoded(y, "y_true"), "predictions": _encoded(predicted, "predictions")}
@@ -102,10 +98,8 @@ class Comparison:
         present, codes = _encoded(y, "y_true")
         if classes is not None and classes.tolist() != present.tolist():
             codes = places_in(classes, present, "y_true")[codes]
-        classes, columns = (
-            present if classes is None else classes,
-            2 if table.ndim == 1 else table.shape[1],
-        )
+        classes = present if classes is None else classes
+        columns = 2 if table.ndim == 1 else table.shape[1]
         if len(classes) != columns:
             raise ValueError(
                 f"The probabilities are for {columns} classes, but there are {len(classes)}: "

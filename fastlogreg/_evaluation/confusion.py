@@ -57,18 +57,17 @@ def count_each_label(truth: Any, predicted: Any, weights: Array) -> tuple[Array,
     if sparse.issparse(truth) or sparse.issparse(predicted):
         truth, predicted = (sparse.csr_array(matrix, dtype=bool) for matrix in (truth, predicted))
     else:
-        truth, predicted = truth.astype(bool, copy=False), predicted.astype(bool, copy=False)
+        truth = truth.astype(bool, copy=False)
+        predicted = predicted.astype(bool, copy=False)
 
     def total(matrix: Any) -> Array:
         return np.asarray(
             each @ matrix if sparse.issparse(matrix) else np.einsum("n,nk->k", each, matrix)
         )
 
-    hits, missed, false = (
-        total(truth * predicted),
-        total(truth > predicted),
-        total(truth < predicted),
-    )
+    hits = total(truth * predicted)
+    missed = total(truth > predicted)
+    false = total(truth < predicted)
     rest = np.maximum(each.sum() - hits - missed - false, 0)
     rest[rest < 1e-13 * each.sum()] = 0  # what rounding left of nothing
     matrices = np.stack([rest, false, missed, hits], axis=1).reshape(-1, 2, 2)

@@ -39,10 +39,8 @@ def estimate(
     objective, centre = fitted.problem.objective, fitted.trainer.design.centre
     coef, outputs = fitted.loss.coef, np.zeros(1, np.intp)
     if objective.is_softmax:
-        coef, outputs = (
-            coef - coef[:, [reference]],
-            np.delete(np.arange(objective.outputs), reference),
-        )
+        coef = coef - coef[:, [reference]]
+        outputs = np.delete(np.arange(objective.outputs), reference)
     hessian = information(objective, fitted.loss.coef, outputs)
     if separated:
         found = Separation.of(objective, fitted.loss.coef, outputs, centre)

@@ -69,10 +69,8 @@ class Chunk:
         with located(batch.place):
             table = Table.of(batch.X, reading.categorical)
             targets = Targets.of(batch.y, table.rows, reading.multilabel, reading.classes)
-            weights, offset = (
-                checked_weights(batch.weight, table.rows),
-                checked_offset(batch.offset, table.rows),
-            )
+            weights = checked_weights(batch.weight, table.rows)
+            offset = checked_offset(batch.offset, table.rows)
             if batch.groups is not None and len(batch.groups) != table.rows:
                 raise ValueError(f"groups has {len(batch.groups)} rows, but X has {table.rows}.")
             return cls(table, targets, weights, offset, batch.groups, batch.place)

@@ -41,7 +41,8 @@ class Design:
 
 def stack_coefficients(coef: Any, intercept: Any) -> Array:
     """A model's coefficients in the layout of the kernels: columns, then intercept, by outputs."""
-    matrix, offsets = np.atleast_2d(real_array(coef, "coef")), real_array(intercept, "intercept")
+    matrix = np.atleast_2d(real_array(coef, "coef"))
+    offsets = real_array(intercept, "intercept")
     if matrix.ndim != 2 or matrix.size == 0 or offsets.shape not in ((), (len(matrix),)):
         raise ValueError(
             "coef must be a matrix and intercept must have one entry for each of its rows, but "

@@ -44,7 +44,8 @@ def column_kinds(frame: Any) -> list[int]:
 def plain_floats(frame: Any) -> Any:
     """The array, if all columns are floats of one size. Asking each column would take longer."""
     if nw.dependencies.is_pandas_dataframe(frame):
-        types, floats = frame.dtypes.tolist(), (np.dtype(np.float64), np.dtype(np.float32))
+        types = frame.dtypes.tolist()
+        floats = (np.dtype(np.float64), np.dtype(np.float32))
     elif nw.dependencies.is_polars_dataframe(frame):
         polars = nw.dependencies.get_polars()
         types, floats = map(type, frame.dtypes), (polars.Float64, polars.Float32)

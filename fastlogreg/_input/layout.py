@@ -105,7 +105,8 @@ class Layout:
         for column, levels in self.levels.items():
             category = table.categories[column]
             if (unknown := category.places(levels.index) < 0).any():
-                counts, label = category.counts(), self.labels[column] if self.labels else column
+                counts = category.counts()
+                label = self.labels[column] if self.labels else column
                 for code in np.flatnonzero(unknown & (counts > 0)).tolist():
                     found[label, category.levels[code]] = int(counts[code])
         return found

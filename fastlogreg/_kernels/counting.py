@@ -11,7 +11,8 @@ def count_pairs(first: Array, second: Array, weights: Array, low: int, table: Ar
     """table[first - low, second - low] += weights. False if a value lies outside the table."""
     size = np.uint64(len(table))
     for row in range(len(first)):
-        i, j = np.uint64(np.int64(first[row]) - low), np.uint64(np.int64(second[row]) - low)
+        i = np.uint64(np.int64(first[row]) - low)
+        j = np.uint64(np.int64(second[row]) - low)
         if i >= size or j >= size:
             return False
         table[i, j] += weights[row] if len(weights) else 1.0

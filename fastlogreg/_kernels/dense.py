@@ -91,7 +91,8 @@ def row_major_forward(rows: RowMajor, start: int, stop: int, coef: Array, tile: 
     for row in range(count):
         if stop + row < len(rows.picks):
             prefetch_row(rows, stop + row)
-        values, staged = rows.X[_place(rows, start + row)], tile.features[np.uint64(row)]
+        values = rows.X[_place(rows, start + row)]
+        staged = tile.features[np.uint64(row)]
         for column in range(0, features + 1, LANES):
             store(staged, column, load_within(values, column) - load(rows.centre, column))
     if rows.squared:

@@ -73,7 +73,8 @@ def add_level_grams(
         for first in range(len(own)):
             if own[first] < 0:
                 continue
-            sums, pairs = cross[np.uint64(own[first])], out[np.uint64(own[first])]
+            sums = cross[np.uint64(own[first])]
+            pairs = out[np.uint64(own[first])]
             for column in range(0, len(scratch), LANES):
                 store(sums, column, load(sums, column) + load(scratch, column))
             for second in range(first, len(own)):

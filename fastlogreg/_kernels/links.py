@@ -26,7 +26,8 @@ def sigmoid_link(kind: int, scores: Array, tile: Array, out: Array) -> None:
         score = load_within(scores[0], at)
         positive, negative, odds = sigmoid_parts(score)
         if kind == LOG_PROBABILITIES:
-            positive, negative = 0 - softplus(0 - score, odds), 0 - softplus(score, odds)
+            positive = 0 - softplus(0 - score, odds)
+            negative = 0 - softplus(score, odds)
         store(tile[0], 0, negative)
         store(tile[len(tile) - 1], 0, positive)
         _write_rows(tile, out[at : at + LANES])

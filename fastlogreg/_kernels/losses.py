@@ -116,7 +116,8 @@ def _softmax_loss(loss: Loss, start: int, stop: int, scores: Array) -> float:
     total = splat(0)
     for at in range(start, stop, LANES):
         row, own = at - start, splat(0)
-        label, weight = load_within(loss.labels, at), load_within(loss.weights, at)
+        label = load_within(loss.labels, at)
+        weight = load_within(loss.weights, at)
         for k in range(len(scores)):
             own = own + _target(loss, label, k, k, at) * load(scores[k], row)
         top, excess = exponentiate(scores, row)

@@ -29,10 +29,12 @@ def merge_private(rows: Compressed, places: Array, out: Compressed) -> int:
     """
     columns, written = len(rows.indptr) - 1, 0
     for row in range(len(rows.indptr) - 1):
-        first, last = np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])
+        first = np.uint64(rows.indptr[row])
+        last = np.uint64(rows.indptr[row + 1])
         private, squares = 0, 0.0
         for entry in range(first, last):
-            column, value = np.uint64(rows.indices[entry]), np.float64(rows.values[entry])
+            column = np.uint64(rows.indices[entry])
+            value = np.float64(rows.values[entry])
             place = places[column]
             # Arithmetic in place of branches, which could not be predicted.
             is_private, is_new = place == PRIVATE, place == SHARED

@@ -5,7 +5,8 @@ import numpy as np
 from .arrays import Array
 from .jit import summing_kernel
 
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+_MULTIPLIER = np.uint64(6364136223846793005)
+_INCREMENT = np.uint64(1442695040888963407)
 _SHIFT = np.uint64(11)
 
 

@@ -58,7 +58,8 @@ def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) ->
         return
     ends, base, classes = rows.indptr[start : stop + 1], rows.indptr[0], len(tile.scores)
     for row in range(stop - start):
-        first, last = np.uint64(ends[row] - base), np.uint64(ends[row + 1] - base)
+        first = np.uint64(ends[row] - base)
+        last = np.uint64(ends[row + 1] - base)
         if classes == 1 and not rows.squared:
             a = b = c = 0.0  # sums that take turns, so that none waits for the one before
             for entry in range(first, last):
@@ -88,7 +89,8 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
             total += tile.scores[k, row]
         out[rows.columns, k] += rows.constant * total
     for row in range(stop - start):
-        first, last = np.uint64(ends[row] - base), np.uint64(ends[row + 1] - base)
+        first = np.uint64(ends[row] - base)
+        last = np.uint64(ends[row + 1] - base)
         residual = tile.scores[0, row]
         if classes == 1 and not rows.squared:
             for entry in range(first, last):
@@ -99,7 +101,8 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
         else:
             for entry in range(first, last):
                 _prefetch_ahead(rows, entry, out)
-                value, sums = _value(rows, entry), out[np.uint64(rows.indices[entry])]
+                value = _value(rows, entry)
+                sums = out[np.uint64(rows.indices[entry])]
                 for k in range(0, classes, LANES):
                     added = value * load(tile.features[row], k)
                     store_within(sums, k, load_within(sums, k) + added)

@@ -23,7 +23,9 @@ def solve_upper(factor: Array, x: Array) -> None:
         x[row] /= factor[row, row]
         _add_multiple(x[row + 1 :], -x[row], factor[row, row + 1 :])
     for row in range(len(x) - 1, -1, -1):
-        entries, known, total = factor[row, row + 1 : len(x)], x[row + 1 :], splat(0)
+        entries = factor[row, row + 1 : len(x)]
+        known = x[row + 1 :]
+        total = splat(0)
         for at in range(0, len(known), LANES):
             total = total + load_within(entries, at) * load_within(known, at)
         x[row] = (x[row] - lane_sum(total)) / factor[row, row]

@@ -174,9 +174,11 @@ def load_within(_: Any, array: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         code = Emitter(context, builder, types.float64)
-        count, address = _remaining(code, array, *values), code.address(array, *values)
+        count = _remaining(code, array, *values)
+        address = code.address(array, *values)
         result = cgutils.alloca_once(builder, ir.VectorType(address.type.pointee, LANES))
-        whole, strided = builder.icmp_signed(">=", count, count.type(LANES)), array.layout == "A"
+        whole = builder.icmp_signed(">=", count, count.type(LANES))
+        strided = array.layout == "A"
         with builder.if_else(whole, likely=True) as (inside, at_end):
             with inside:
                 vector = _gathered(code, array, *values) if strided else code.load(address)
@@ -202,7 +204,8 @@ def store_within(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         code = Emitter(context, builder, types.float64)
-        count, address = _remaining(code, array, *values[:2]), code.address(array, *values[:2])
+        count = _remaining(code, array, *values[:2])
+        address = code.address(array, *values[:2])
         whole = builder.icmp_signed(">=", count, count.type(LANES))
         value = _narrow(builder, values[2], array.dtype)
         with builder.if_else(whole, likely=True) as (inside, at_end):

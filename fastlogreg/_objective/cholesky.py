@@ -27,7 +27,8 @@ def factor_work(size: int) -> float:
 
 def _factor(matrix: Array, diagonal: Array) -> None:
     (size, stride), failed = map(ctypes.c_int64, matrix.shape), ctypes.c_int64()
-    original, own_diagonal = matrix.copy(), matrix.reshape(-1)[:: stride.value + 1]
+    original = matrix.copy()
+    own_diagonal = matrix.reshape(-1)[:: stride.value + 1]
     for damping in _DAMPINGS:
         np.multiply(diagonal, 1 + damping, out=own_diagonal)
         _dpotrf(b"L", size, matrix.ctypes.data, stride, failed)  # lower, read by columns

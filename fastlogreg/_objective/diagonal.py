@@ -35,10 +35,8 @@ class Diagonal(Curvature):
             raise NotFiniteError
         first, second = sums[: columns - 1], sums[columns:-1]
         # Kinks tell apart the shifts over classes that no probability does.
-        self._penalty, self._softmax = (
-            objective.least_ridge,
-            objective.is_softmax and objective.is_smooth,
-        )
+        self._penalty = objective.least_ridge
+        self._softmax = objective.is_softmax and objective.is_smooth
         # An intercept of infinite curvature stays at 0 and centres nothing.
         self._mass = np.maximum(sums[columns - 1], NO_CURVATURE if objective.intercept else np.inf)
         means = first / self._mass
@@ -50,7 +48,8 @@ class Diagonal(Curvature):
         self._flat = np.nonzero(second[: 0 if objective.least_ridge else None] < NO_CURVATURE)
         if not objective.least_ridge:
             second += NO_CURVATURE
-        self._means, self._inverse = means.ravel(), np.reciprocal(second).ravel()
+        self._means = means.ravel()
+        self._inverse = np.reciprocal(second).ravel()
 
     @staticmethod
     def entries(objective: Objective) -> int:

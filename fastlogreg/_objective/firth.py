@@ -66,8 +66,6 @@ class Firth(Objective):
         pull = self.source.sum(add, self.shape, work)[0] if len(kept) else 0.0
         self.work += 2 * self.source.elapsed(work)
         penalty = np.log(greatest.factor.diagonal() / factor.diagonal()).sum()
-        value, gradient = (
-            loss.value + penalty / self.total_weight,
-            loss.gradient + pull / self.total_weight,
-        )
+        value = loss.value + penalty / self.total_weight
+        gradient = loss.gradient + pull / self.total_weight
         return replace(loss, value=float(value), gradient=gradient)

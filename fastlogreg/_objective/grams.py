@@ -62,11 +62,13 @@ def _drawing(
                 source.map(leverage, source.pass_work) if part is source.whole else [leverage(part)]
             )
             part.leverage = np.concatenate(own)
-        size, mass_of = min(share_of_rows, count) * part.block.rows, masses(curvature, part.weights)
+        size = min(share_of_rows, count) * part.block.rows
+        mass_of = masses(curvature, part.weights)
         boost = NO_VECTOR if part.leverage is None else part.leverage
 
         def draw(index: int) -> tuple[Array, Array]:
-            (mass, share), seed = mass_of(index), hash((sampling.seed, part.index, index))
+            mass, share = mass_of(index)
+            seed = hash((sampling.seed, part.index, index))
             return part.draw(mass, boost, size * share if sampled else len(mass), seed)
 
         return draw
@@ -85,7 +87,8 @@ def sum_over_draws(
     elapsed: float,
 ) -> Array:
     """The sum of `add(block, index, rows, weights, out)` over the rows drawn for each mass."""
-    curvature, drawing = objective.curvature(coef), _drawing(objective, masses, count, sampling)
+    curvature = objective.curvature(coef)
+    drawing = _drawing(objective, masses, count, sampling)
 
     def add_part(part: Part, out: Array) -> None:
         draw = drawing(part, curvature(part))

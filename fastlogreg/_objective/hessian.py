@@ -141,6 +141,7 @@ class Full(Curvature):
         return _DAMPED_DOUBT if self._lost_rank else 1.0
 
     def solve(self, gradient: Array) -> Array:
-        step, flattened = np.zeros_like(gradient), gradient.T[self._free].reshape(1, -1)
+        step = np.zeros_like(gradient)
+        flattened = gradient.T[self._free].reshape(1, -1)
         step.T[self._free] = self._cholesky.solve(flattened).reshape(-1, len(step))
         return centre_classes(step)

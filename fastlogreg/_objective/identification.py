@@ -70,7 +70,8 @@ def without_collinear(
     """The same scores with 0 for the collinear columns, if they are collinear enough for that."""
     if not as_variables(coef, outputs)[~basis.kept].any():
         return coef
-    folded, variables = np.zeros(coef.shape), basis.folded(as_variables(coef, outputs))
+    folded = np.zeros(coef.shape)
+    variables = basis.folded(as_variables(coef, outputs))
     folded[:, outputs] = np.roll(variables.reshape(len(outputs), -1).T, -1, axis=0)
     change = objective.value_at(folded).value - objective.value_at(coef).value
     if not 2 * total_weight * abs(change) <= _SAME_DEVIANCE:

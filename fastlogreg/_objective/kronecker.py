@@ -47,7 +47,8 @@ class Kronecker(Curvature):
         np.fill_diagonal(pairs, 0)
         gram = upper_grams(objective, coef, _row_masses, 1, sampling)[:, :, :columns]
         # On a worker if it is long, so that this thread notices Ctrl-C.
-        laplacian, work = np.diag(pairs.sum(axis=1)) - pairs, _eigenvector_work(classes)
+        laplacian = np.diag(pairs.sum(axis=1)) - pairs
+        work = _eigenvector_work(classes)
         ((strengths, basis),) = parallel_map(np.linalg.eigh, [laplacian], 1, work)
         strengths, basis = strengths[1:], basis[:, 1:]  # the first is the mean over classes
         strengths = np.maximum(strengths / max(strengths.sum(), NO_CURVATURE), 1e-14)

@@ -30,10 +30,8 @@ def default_grids(
     trainer: Trainer, outcomes: list[Outcomes], count: int, l1_ratios: list[float]
 ) -> list[list[float]]:
     """For each ratio, from where the first coefficient enters to where the penalty hardly acts."""
-    given, weighted = (
-        trainer.penalty.terms.factors,
-        [each for each in outcomes if each.shares.min() > 0],
-    )
+    given = trainer.penalty.terms.factors
+    weighted = [each for each in outcomes if each.shares.min() > 0]
     weighted = weighted or outcomes
     variances = trainer.problem(weighted[0]).objective.variances()
     factors = np.ones(len(variances)) if given is None else given
@@ -46,10 +44,8 @@ def default_grids(
     def grid(l1_ratio: float) -> list[float]:
         first, last = _RIDGE_START / (total * sizes.max() / 4), _SCORE_SPREAD**2 / norm
         if l1_ratio and entry < np.inf:
-            first, last = (
-                entry * l1_ratio,
-                min(last / max(1 - l1_ratio, 1e-100), _SCORE_SPREAD / norm**0.5 / l1_ratio),
-            )
+            first = entry * l1_ratio
+            last = min(last / max(1 - l1_ratio, 1e-100), _SCORE_SPREAD / norm**0.5 / l1_ratio)
         return list(np.geomspace(first, max(last, first * _LEAST_RANGE), count).tolist())
 
     return list(map(grid, l1_ratios))

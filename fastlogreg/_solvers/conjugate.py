@@ -42,7 +42,8 @@ def conjugate_gradients(
     curvature = face.curvature if face else ladder.curvature
     enough = 0.0 if thorough else 2 * method.tolerance * point.value
     dtype = np.float32 if objective.single else np.float64
-    residual, search = np.negative(gradient, dtype=dtype), search.astype(dtype, copy=False)
+    residual = np.negative(gradient, dtype=dtype)
+    search = search.astype(dtype, copy=False)
     direction = np.zeros_like(residual)
     size, found = float(np.vdot(residual, search)), 0.0
     rest = ladder.caution * abs(size)

@@ -140,7 +140,8 @@ def _epochs(
     experience: Experience | None,
 ) -> Iterator[Point]:
     rows, past = objective.source.rows, experience or Experience()
-    size, rng = min(plan.batch or rows, rows), np.random.default_rng([settings.seed, past.rows])
+    size = min(plan.batch or rows, rows)
+    rng = np.random.default_rng([settings.seed, past.rows])
     epochs = 1 if experience else settings.max_iter
     if epochs is None:
         epochs = min(max(math.ceil(_STEPS * size / rows), _LEAST_EPOCHS), _MOST_EPOCHS)
@@ -207,10 +208,8 @@ class _Judge:
 
     def can_gain(self, point: Point) -> bool:
         """Whether one more step shows the gap to exceed the tolerance, which saves a solve."""
-        direction, lower = (
-            -self._scales * point.gradient,
-            point.value / (1 + self._settings.tolerance),
-        )
+        direction = -self._scales * point.gradient
+        lower = point.value / (1 + self._settings.tolerance)
         trials = (self._objective.value_at(point.coef + t * direction) for t in _PROBES)
         return any(trial.value < lower for trial in trials)
 

@@ -81,10 +81,8 @@ class Ladder:
         to_go = logs[-1] - math.log(self._tolerance / self.caution)
         if works[0] == works[-1] or to_go <= 0:
             return 0.0
-        rate, horizon = (
-            -linear_regression(works, logs).slope,
-            _HORIZON * (works[-1] - self._arrival),
-        )
+        rate = -linear_regression(works, logs).slope
+        horizon = _HORIZON * (works[-1] - self._arrival)
         return float(to_go / rate if to_go < rate * horizon else horizon)
 
     def _climb_is_due(self, better: Rung, remaining: float) -> bool:

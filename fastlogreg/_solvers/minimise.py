@@ -108,10 +108,8 @@ def _cheap_start(
     """The optimum of a much smaller problem, if there is one; the sample that it came from; and
     whether it is that of the whole problem too."""
     rows, coefficients = objective.source.rows, objective.columns * objective.outputs
-    size, inner = (
-        objective.source.sample_rows,
-        replace(settings, solver="auto", report=None, shelf=None),
-    )
+    size = objective.source.sample_rows
+    inner = replace(settings, solver="auto", report=None, shelf=None)
     if size >= _SAMPLE_ROWS_PER_COEFFICIENT * coefficients:
         sample = objective.sample(settings.seed)
         # The sample's optimum is off by coefficients / (2 size) anyway.

@@ -34,10 +34,8 @@ def minimise_together(objective: SeparateModels, settings: Settings) -> list[Res
         max_iter=min(settings.iterations, _ITERATIONS),
     )
     result = minimise(objective, joint)
-    coef, curves = (
-        result.coef / objective.scales,
-        np.reshape(result.values, (-1, objective.outputs)),
-    )
+    coef = result.coef / objective.scales
+    curves = np.reshape(result.values, (-1, objective.outputs))
     gaps = np.full(objective.outputs, np.inf)
     if result.status is Status.CONVERGED:  # at worst, one model has all of the joint gap
         shares = curves[-1] * objective.scales**2

@@ -58,7 +58,8 @@ class Trainer:
         centre: Array | None = None,
     ) -> Self:
         """`centre` is that of earlier online calls."""
-        descent, threads = descent_keywords(keywords.solver), thread_count(keywords.n_jobs)
+        descent = descent_keywords(keywords.solver)
+        threads = thread_count(keywords.n_jobs)
         plan, intercept = Plan(*descent) if descent else None, keywords.fit_intercept
         if plan:
             _require_descent_applies(plan, data, penalty)

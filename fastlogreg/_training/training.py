@@ -128,7 +128,8 @@ class Task:
 
     def attributes(self, models: list[Model]) -> dict[str, Any]:
         results, census = [model.result for model in models], self.data.census
-        curves, stacked = [np.array(result.values, float) for result in results], stack(models)
+        curves = [np.array(result.values, float) for result in results]
+        stacked = stack(models)
         return {
             "coef_": np.ascontiguousarray(stacked[:-1].T),
             "intercept_": stacked[-1].copy(),
