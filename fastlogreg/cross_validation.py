@@ -1,6 +1,5 @@
 """The estimator that chooses its penalty. Pickles name this module, so it keeps its name."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -10,12 +9,12 @@ from numpy.typing import ArrayLike
 from ._datasets.lazy import is_lazy
 from ._datasets.opening import as_stream
 from ._input.chunk import Batch
-from ._input.keywords import check_keywords, checked_values
+from ._input.keywords import Keywords, checked_values
 from ._input.table import computing
 from ._model.classifier import LinearClassifier
 from ._progress import counting_fits
 from ._selection.folds import make_folds
-from ._selection.grid import default_grids, given_grid
+from ._selection.grid import Grid
 from ._selection.scoring import make_score
 from ._selection.search import Search, at_penalty, choose
 from ._training.problem import Penalty
@@ -103,33 +102,28 @@ class LogisticRegressionCV(LinearClassifier):
         groups: Any = None,
     ) -> Self:
         """`sample_weight` counts in fitting and in scoring. An error changes nothing."""
-        check_keywords(self)
-        given = given_grid(self.Cs)
+        keywords, grid = Keywords.of(self), Grid.of(self.Cs)
         ratios = checked_values(self.l1_ratios, "l1_ratios", "l1_ratio")
         if is_lazy(X) or as_stream(X):
             raise ValueError(
                 "Cross-validation needs the data in memory. Use logistic_path on the source, and "
                 "score its models on rows that were held out."
             )
-        data = open_for(self, Batch(X, y, sample_weight, offset))
-        task = Task.of(self, data, Penalty(given[0] if given else 1.0, ratios[-1]))
+        data = open_for(keywords, Batch(X, y, sample_weight, offset))
+        task = Task.of(keywords, data, grid.any_penalty(ratios[-1]))
         outcomes = task.outcomes(data.census)
         assert data.whole is not None
         folds = make_folds(self.cv, X, data.whole, groups)
         with computing(data):
             trainer = task.trainer()
             search = Search(task, trainer, folds, make_score(self.scoring, task, trainer, X))
-            grids = (
-                [given] * len(ratios)
-                if given
-                else default_grids(trainer, outcomes, int(np.sum(self.Cs)), ratios)
-            )
+            grids = grid.values(trainer, outcomes, ratios)
             with counting_fits(self.verbose, sum(map(len, grids)) * len(folds)) as count_fit:
-                for grid, ratio in zip(grids, ratios, strict=True):
-                    search.run(grid, ratio, count_fit)
+                for Cs, ratio in zip(grids, ratios, strict=True):
+                    search.run(Cs, ratio, count_fit)
             chosen, at_edge = choose(results := search.results(), self.rule)
             (C, ratio), start = search.candidates[chosen], search.starts[chosen]
-            final = Task.of(self, data, Penalty(C, ratio))
+            final = Task.of(keywords, data, Penalty(C, ratio))
             if final.layout != task.layout:  # C is infinite, so there are reference levels
                 trainer = final.trainer()
             models = final.fit(at_penalty(trainer, C, ratio), outcomes, start)
@@ -139,16 +133,7 @@ class LogisticRegressionCV(LinearClassifier):
             [each.result for each in models], data.census.classes, trainer, depth=3
         )
         if at_edge:
-            best = int(results["rank_test_score"].argmin())
-            advice = "A value beyond it may be better: pass a wider Cs."
-            if not search.starts[best][:-1].any():
-                advice = "No column is in that model: none does better than the intercept alone."
-            warnings.warn(
-                f"The best score is at C={search.candidates[best][0]:g}, at the edge of the grid. "
-                + advice,
-                UserWarning,
-                stacklevel=2,
-            )
+            search.warn_of_edge(int(results["rank_test_score"].argmin()))
         chosen_attributes = {
             "C_": C,
             "l1_ratio_": ratio,

@@ -7,15 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
-from ._datasets.dataset import Dataset
 from ._datasets.lazy import is_lazy
 from ._datasets.stream import Stream
 from ._input.chunk import Batch
 from ._input.columns import check_column_order
 from ._input.design import earlier_start, given_start
-from ._input.keywords import check_keywords
+from ._input.keywords import Keywords
 from ._input.labels import encode_labels
-from ._input.layout import Layout
 from ._input.table import computing
 from ._input.targets import target_matrix
 from ._kernels.arrays import Array
@@ -147,8 +145,9 @@ class LogisticRegression(LinearClassifier):
         `intercept_init` give the start, in the shapes of `coef_` and `intercept_`. An error
         changes nothing.
         """
-        check_keywords(self)
-        task, start = self._task(open_for(self, Batch(X, y, sample_weight, offset))), None
+        keywords, start = Keywords.of(self), None
+        data = open_for(keywords, Batch(X, y, sample_weight, offset))
+        task = Task.of(keywords, data, self._penalty())
         if coef_init is not None or intercept_init is not None:
             start = given_start(coef_init, intercept_init, task.shape, self.fit_intercept)
         elif self.warm_start and self._has_fit_like(task):
@@ -169,7 +168,7 @@ class LogisticRegression(LinearClassifier):
 
         The first call needs `classes`, unless `y` has a column for each.
         """
-        check_keywords(self)
+        keywords = Keywords.of(self)
         if self.class_weight == "balanced":
             raise ValueError("partial_fit cannot balance classes: give class_weight as a dict.")
         if isinstance(X, Stream) or is_lazy(X):
@@ -179,14 +178,15 @@ class LogisticRegression(LinearClassifier):
         if known is None and target_matrix(y, None) is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         if not hasattr(self, "coef_"):
-            self._learn(self._task(open_for(self, batch, classes=known)), None, {})
+            data = open_for(keywords, batch, classes=known)
+            self._learn(Task.of(keywords, data, self._penalty()), None, {})
             return self
         check_column_order(self, X)
         layout = self._layout()
-        data = open_for(self, batch, classes=known, categorical=layout.levels)
+        data = open_for(keywords, batch, classes=known, categorical=layout.levels)
         self._check_count(data.census.count, layout)
         self._checked_offset(offset, data.census.rows)
-        task = self._task(data, layout.extended(data.census.layout()))
+        task = Task.of(keywords, data, self._penalty(), layout.extended(data.census.layout()))
         if task.strategy != self._fitted_strategy():
             raise ValueError(
                 f"The model is {self._fitted_strategy()}, but this call is {task.strategy}."
@@ -194,9 +194,6 @@ class LogisticRegression(LinearClassifier):
         start = earlier_start(self.coef_, self.intercept_)
         self._learn(task, start, getattr(self, "_history", {}))
         return self
-
-    def _task(self, data: Dataset, layout: Layout | None = None) -> Task:
-        return Task.of(self, data, self._penalty(), layout)
 
     def _penalty(self) -> Penalty:
         return Penalty(self.C, self.l1_ratio)

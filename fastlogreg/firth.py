@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._input.chunk import Batch
-from ._input.keywords import check_keywords
+from ._input.keywords import Keywords
 from ._input.table import computing
 from ._model.classifier import LinearClassifier
 from ._training.problem import Penalty
 from ._training.training import Task, open_for, train
 
-MAX_COEFFICIENTS = 5000
+_MOST_COLUMNS = 5000
 
 
 class FirthLogisticRegression(LinearClassifier):
@@ -22,8 +22,6 @@ class FirthLogisticRegression(LinearClassifier):
     finite estimates on any data. The keywords and attributes are those of `LogisticRegression`,
     and weights are counts of observations. `summary` gives the standard errors.
     """
-
-    solver, random_state = "auto", None
 
     def __init__(
         self,
@@ -56,18 +54,18 @@ class FirthLogisticRegression(LinearClassifier):
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, offset: Any = None
     ) -> Self:
         """As in `LogisticRegression`."""
-        check_keywords(self)
-        data = open_for(self, Batch(X, y, sample_weight, offset))
+        keywords = Keywords.of(self)
+        data = open_for(keywords, Batch(X, y, sample_weight, offset))
         if len(classes := data.census.classes) > 2:
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(classes)} classes. Use "
                 "LogisticRegression with a penalty."
             )
-        task = Task.of(self, data, self._penalty())
-        if task.layout.width > MAX_COEFFICIENTS:
+        task = Task.of(keywords, data, self._penalty())
+        if task.layout.width > _MOST_COLUMNS:
             raise ValueError(
                 f"Firth's method inverts the Hessian at every step, so it takes at most "
-                f"{MAX_COEFFICIENTS:,} columns and levels, not {task.layout.width:,}."
+                f"{_MOST_COLUMNS:,} columns and levels, not {task.layout.width:,}."
             )
         self._learn(task)
         return self

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ._input.chunk import Batch
-from ._input.keywords import check_keywords
+from ._input.keywords import Keywords
 from ._input.table import computing
 from ._kernels.arrays import Array
 from ._progress import counting_fits
-from ._selection.grid import default_grids, given_grid
+from ._selection.grid import Grid
 from ._selection.search import fit_path
 from ._solvers.result import Result
-from ._training.problem import Penalty
 from ._training.training import MAX_COEFFICIENTS, Task, open_for
 from ._training.warning import warn_of_absent_classes, warn_unless_converged
 from .estimator import LogisticRegression
@@ -57,30 +56,27 @@ def logistic_path(
     """
     if "C" in settings:
         raise TypeError("logistic_path takes Cs, not C.")
-    keywords = LogisticRegression(l1_ratio=l1_ratio, **settings)
-    check_keywords(keywords)
-    grid = given_grid(Cs)
+    template = LogisticRegression(l1_ratio=l1_ratio, **settings)
+    keywords, grid = Keywords.of(template), Grid.of(Cs)
     data = open_for(keywords, Batch(X, y, sample_weight, offset))
-    task = Task.of(keywords, data, Penalty(grid[0] if grid else 1.0, l1_ratio))
-    count = len(grid) if grid else int(np.sum(Cs))
-    if np.prod([count, *task.shape], dtype=float) > MAX_COEFFICIENTS:
+    task = Task.of(keywords, data, grid.any_penalty(l1_ratio))
+    if np.prod([grid.size, *task.shape], dtype=float) > MAX_COEFFICIENTS:
         raise ValueError(
-            f"{count} fits of shape {task.shape} exceed the limit of {MAX_COEFFICIENTS:,} "
+            f"{grid.size} fits of shape {task.shape} exceed the limit of {MAX_COEFFICIENTS:,} "
             "coefficients. Ask for fewer values of C."
         )
     outcomes, models = task.outcomes(data.census), []
     unconverged: list[Result] = []
     with computing(data):
         trainer = task.trainer()
-        grid = grid or default_grids(trainer, outcomes, count, [l1_ratio])[0]
-        coefs = np.empty((len(grid), *task.shape))
-        with counting_fits(keywords.verbose, len(grid)) as count_fit:
-            for C, coef, fits in zip(
-                grid, coefs, fit_path(task, trainer, outcomes, grid), strict=True
-            ):
+        (values,) = grid.values(trainer, outcomes, [l1_ratio])
+        coefs = np.empty((len(values), *task.shape))
+        path = fit_path(task, trainer, outcomes, values)
+        with counting_fits(keywords.verbose, len(values)) as count_fit:
+            for C, coef, fits in zip(values, coefs, path, strict=True):
                 fitted = task.attributes(fits)
                 coef[:] = fitted["coef_"]
-                models.append(model := clone(keywords).set_params(C=C))
+                models.append(model := clone(template).set_params(C=C))
                 model._adopt(task.layout, fitted | {"coef_": coef})
                 unconverged = unconverged if model.converged_ else [fit.result for fit in fits]
                 count_fit()
@@ -88,4 +84,4 @@ def logistic_path(
     warn_unless_converged(unconverged, data.census.classes, trainer, depth=3)
     intercepts = np.array([model.intercept_ for model in models])
     converged = np.array([model.converged_ for model in models])
-    return LogisticPath(np.array(grid), coefs, intercepts, converged, data.census.classes, models)
+    return LogisticPath(np.array(values), coefs, intercepts, converged, data.census.classes, models)

@@ -1,5 +1,7 @@
 """The kernels that only speed a fit up, whose faults a converged fit would hide."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,8 @@ from numpy.testing import assert_allclose
 from fastlogreg._data.memory import MemorySource
 from fastlogreg._data.source import Part
 from fastlogreg._input.features import block_of
+from fastlogreg._objective import grams
+from fastlogreg._objective.cholesky import Cholesky
 from fastlogreg._objective.diagonal import Diagonal
 from fastlogreg._objective.grams import Sampling
 from fastlogreg._objective.hessian import ClassBlocks, Full
@@ -113,3 +117,39 @@ def test_float32_passes_agree_however_full_their_last_tile_is(layout):
         objective = Objective(MemorySource([part], 9, 1), 0.0, True, np.ones(9), single=True)
         expected = reference.gradient(X[:rows], y[:rows], theta)
         assert np.abs(objective.evaluate(theta.T.copy()).gradient.T - expected).max() < 1e-6
+
+
+@pytest.mark.parametrize("kind", [ClassBlocks, Full])
+@pytest.mark.parametrize("rows", [np.inf, 150])
+def test_threads_may_share_the_matrices_or_the_rows(kind, rows):
+    objective, coef, slope, _ = setting((300, 4, 9))
+    expected, whole = solved(kind, objective, coef, slope), objective.source.whole
+    parts = [whole.span(index, 100 * index, 100 * index + 100) for index in range(3)]
+    for source in (MemorySource(parts, 9, 2, whole), MemorySource(parts, 9, 2)):
+        own = replace(objective, source=source)
+        assert grams._threads_share_matrices(own, 9) == (source.whole is not None)
+        step = kind(own, coef, Sampling(rows)).solve(slope.T.copy()).T
+        error = np.linalg.norm(step - expected) / np.linalg.norm(expected)
+        assert error < (1e-10 if rows == np.inf else 0.3)
+
+
+def test_kronecker_follows_classes_of_any_size():
+    objective, coef, slope, _ = setting((300, 4, 9), scale=0)
+    X, y = make_data(300, 4, 9)
+    coef[-1], objective = np.linspace(0, -12, 9), replace(objective, penalty=0.0)
+    step = solved(Kronecker, objective, coef, slope)
+    assert_allclose(reference.hessian(X, y, coef.T) @ step.ravel(), slope.ravel(), atol=1e-7)
+
+
+def test_cholesky_damps_what_it_cannot_factor_and_reads_only_the_upper_triangle():
+    roots = np.random.default_rng(0).normal(size=(2, 7, 5))
+    matrices = roots.transpose(0, 2, 1) @ roots
+    matrices[1, :2, :2] = [[1, 1 + 1e-7], [1 + 1e-7, 1]]
+    matrices[1, :2, 2:] = matrices[1, 2:, :2] = 0
+    padded = np.full((2, 5, 8), np.nan)
+    padded[:, *np.triu_indices(5)] = matrices[:, *np.triu_indices(5)]
+    cholesky = Cholesky(padded, 1)
+    upper = np.triu(cholesky.factors[:, :, :5])
+    assert_allclose(upper.transpose(0, 2, 1) @ upper, matrices, rtol=2e-6, atol=1e-14)
+    assert cholesky.lost_rank(1e-5) == 1
+    assert_allclose(matrices[0] @ cholesky.solve(np.ones((2, 5)))[0], 1)

@@ -11,8 +11,8 @@ from .._kernels.arrays import Array, Tile, aligned_zeros, padded, read_only
 from .._kernels.batches import Update, run_batches
 from .._kernels.gram import add_sparse_gram
 from .._kernels.losses import Loss
-from .._kernels.sparse import CACHED_COEFFICIENTS, Compressed, copy_rows
-from .._kernels.subsets import copy_sparse
+from .._kernels.sparse import CACHED_COEFFICIENTS, Compressed
+from .._kernels.subsets import copy_rows, copy_sparse
 from .._kernels.sweep import sweep
 from . import cost
 from .block import StoredBlock, middle

@@ -1,7 +1,6 @@
 """A model beside its data, once it is certain that their standard errors would mean something."""
 
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from .._datasets.lazy import is_lazy
 from .._datasets.stream import Stream
 from .._input.chunk import Batch
 from .._input.design import stack_coefficients
+from .._input.keywords import Keywords
 from .._input.penalties import ColumnTerms
 from .._kernels.arrays import Array
 from .._model.classifier import LinearClassifier
@@ -20,7 +20,7 @@ from .._training.problem import Penalty, Problem
 from .._training.trainer import Trainer
 from .._training.training import Task, open_for
 
-MAX_COEFFICIENTS = 10_000
+_LARGEST_COVARIANCE = 10_000  # coefficients
 NOT_ITS_DATA = (
     "This is not the data that the model was fitted on: {}. Pass the same X, y, sample_weight and "
     "offset as to fit, and change no setting in between."
@@ -65,11 +65,16 @@ def require_meaning(model: Any, robust: bool) -> None:
         raise ValueError(
             "The fit has not converged. Fit again with the default solver and max_iter."
         )
-    if (size := coef.size + len(coef)) > MAX_COEFFICIENTS:
+    if (size := coef.size + len(coef)) > _LARGEST_COVARIANCE:
         raise ValueError(
             f"The covariance of {size:,} coefficients would take {8 * size**2 / 1e9:,.1f} GB; the "
-            f"limit is {MAX_COEFFICIENTS:,} coefficients."
+            f"limit is {_LARGEST_COVARIANCE:,} coefficients."
         )
+
+
+def _keywords(model: Any) -> Keywords:
+    """Those that say what the data means, without those of the model's solver."""
+    return Keywords(model.fit_intercept, model.class_weight, model.multi_class, n_jobs=model.n_jobs)
 
 
 def open_its_data(model: LinearClassifier, batch: Batch) -> Dataset:
@@ -77,7 +82,7 @@ def open_its_data(model: LinearClassifier, batch: Batch) -> Dataset:
     X = batch.X._for_model(layout.labels) if isinstance(batch.X, Stream) else batch.X
     if batch.offset is None and not (isinstance(X, Stream) or is_lazy(X)):
         model._checked_offset(None, 0)
-    data = open_for(model, batch._replace(X=X))
+    data = open_for(_keywords(model), batch._replace(X=X))
     census = data.census
     named = layout.labels is not None and census.labels is not None
     if census.count != layout.count or (named and census.labels != layout.labels):
@@ -102,14 +107,7 @@ class Fitted:
 
     @classmethod
     def of(cls, model: Any, data: Dataset) -> Self:
-        settings = {
-            name: getattr(model, name)
-            for name in ("class_weight", "fit_intercept", "n_jobs", "multi_class")
-        }
-        keywords = SimpleNamespace(
-            **settings, solver="auto", tol=1e-8, max_iter=None, random_state=None
-        )
-        task = Task(keywords, data, model._layout(), Penalty(np.inf))
+        task = Task(_keywords(model), data, model._layout(), Penalty(np.inf))
         task.check_offset()
         trainer, (outcomes,) = task.trainer(), task.outcomes(data.census)
         if not np.isclose(

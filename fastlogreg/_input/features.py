@@ -12,7 +12,7 @@ from .._data.block import StoredBlock
 from .._data.dense import DenseBlock
 from .._data.sparse import SparseBlock
 from .._kernels.arrays import Array, read_only
-from .._kernels.sparse import DUPLICATES, MALFORMED, inspect_structure
+from .._kernels.structure import DUPLICATES, MALFORMED, inspect_structure
 
 KERNEL_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 _FLOATS = (np.float64, np.float32)

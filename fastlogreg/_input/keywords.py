@@ -1,16 +1,16 @@
-"""Checks of the estimator's keywords."""
+"""The keywords of an estimator, checked."""
 
 import math
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..descent import GradientDescent
 
 # scikit-learn's other solvers seek the same optimum, so their names mean "auto".
-SOLVERS = {"auto": "auto", "newton": "newton", "lbfgs": "lbfgs"} | dict.fromkeys(
+_SOLVERS = {"auto": "auto", "newton": "newton", "lbfgs": "lbfgs"} | dict.fromkeys(
     ("newton-cg", "newton-cholesky", "liblinear", "sag", "saga"), "auto"
 )
 _DESCENTS = {"gd": GradientDescent(), "sgd": GradientDescent(batch_size=32)}
@@ -53,7 +53,7 @@ _RULES: Rules = {
     ),
     "solver": (
         lambda v: (
-            isinstance(v, GradientDescent) or (isinstance(v, str) and v in SOLVERS | _DESCENTS)
+            isinstance(v, GradientDescent) or (isinstance(v, str) and v in _SOLVERS | _DESCENTS)
         ),
         "'auto', 'newton', 'lbfgs', 'gd', 'sgd' or a GradientDescent",
     ),
@@ -82,7 +82,7 @@ _DESCENT_RULES: Rules = {
 }
 
 
-def check_keywords(estimator: Any, rules: Rules = _RULES) -> None:
+def _check(estimator: Any, rules: Rules) -> None:
     """Those of the `rules` that the estimator has."""
     settings = vars(estimator)
     for name, (accepts, expected) in rules.items():
@@ -91,6 +91,49 @@ def check_keywords(estimator: Any, rules: Rules = _RULES) -> None:
                 f"The {name!r} parameter of {type(estimator).__name__} must be {expected}. "
                 f"Got {value!r} instead."
             )
+
+
+class Keywords(NamedTuple):
+    """What a fit needs of them, with defaults for the estimators that lack some."""
+
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | str | None = None
+    multi_class: str = "multinomial"
+    threshold: float = 0.5
+    penalty_factor: Any = None
+    bounds: tuple[Any, Any] | None = None
+    solver: str | GradientDescent = "auto"
+    tol: float = 1e-8
+    max_iter: int | None = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """Checks all of the estimator's keywords."""
+        _check(estimator, _RULES)
+        given = vars(estimator)
+        return cls(**{name: given[name] for name in cls._fields if name in given})
+
+    @property
+    def method(self) -> str:
+        """For whatever gradient descent does not fit itself: auto, newton or lbfgs."""
+        return _SOLVERS.get(self.solver, "auto") if isinstance(self.solver, str) else "auto"
+
+    def descent(self) -> tuple[float | None, int | None, float] | None:
+        """The learning rate, batch size and momentum, if the solver is a gradient descent."""
+        descent = _DESCENTS.get(self.solver) if isinstance(self.solver, str) else self.solver
+        if descent is None:
+            return None
+        _check(descent, _DESCENT_RULES)
+        rate, size = descent.learning_rate, descent.batch_size
+        return rate and float(rate), size and int(size), float(descent.momentum)
+
+    def draw_seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            return int.from_bytes(self.random_state.bytes(4))
+        return int(self.random_state or 0)
 
 
 def checked_values(values: Any, name: str, each: str) -> list[float]:
@@ -111,19 +154,3 @@ def check_threshold(threshold: Any, applies: bool) -> float:
             "the most probable one is predicted."
         )
     return float(threshold)
-
-
-def descent_keywords(solver: Any) -> tuple[float | None, int | None, float] | None:
-    """The learning rate, batch size and momentum, if `solver` is a kind of gradient descent."""
-    descent = solver if isinstance(solver, GradientDescent) else _DESCENTS.get(solver)
-    if descent is None:
-        return None
-    check_keywords(descent, _DESCENT_RULES)
-    rate, size = descent.learning_rate, descent.batch_size
-    return rate and float(rate), size and int(size), float(descent.momentum)
-
-
-def seed_from(random_state: Any) -> int:
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(4))
-    return int(random_state or 0)

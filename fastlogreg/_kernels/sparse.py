@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, Tile
-from .jit import helper, kernel
+from .jit import helper
 from .vector import LANES, load, load_within, prefetch, splat, store_within
 
-CLEAN, DUPLICATES, MALFORMED = range(3)
 CACHED_COEFFICIENTS = 1 << 17  # as many as stay in a core's cache
 
-_ROWS_AHEAD, _ENTRIES_AHEAD = 8, np.uint64(16)
+_ENTRIES_AHEAD = np.uint64(16)
 
 
 class Compressed(NamedTuple):
@@ -106,40 +105,3 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
                 for k in range(0, classes, LANES):
                     added = value * load(tile.features[row], k)
                     store_within(sums, k, load_within(sums, k) + added)
-
-
-@kernel
-def inspect_structure(indices: Array, indptr: Array, last_row: Array) -> int:
-    """CLEAN, DUPLICATES or MALFORMED. `last_row` is zeroed scratch, one entry for each column."""
-    descents, largest = 0, np.uint64(0)  # within rows; a negative index becomes a huge one
-    for row in range(1, len(indptr)):
-        start, stop = indptr[row - 1], indptr[row]
-        if indptr[0] or not start <= stop <= len(indices):
-            return MALFORMED
-        if 0 < start < stop:
-            descents -= indices[start] <= indices[start - 1]
-    for entry in range(1, indptr[-1]):
-        descents += indices[np.uint64(entry)] <= indices[np.uint64(entry - 1)]
-    for entry in range(indptr[-1]):
-        largest = max(largest, np.uint64(np.int64(indices[entry])))
-    if largest >= np.uint64(len(last_row)):
-        return MALFORMED
-    for row in range(1, len(indptr) if descents else 0):
-        for entry in range(np.uint64(indptr[row - 1]), np.uint64(indptr[row])):
-            if last_row[np.uint64(indices[entry])] == row:
-                return DUPLICATES
-            last_row[np.uint64(indices[entry])] = row
-    return CLEAN
-
-
-@kernel
-def copy_rows(rows: Compressed, starts: Array, ends: Array, values: Array, indices: Array) -> None:
-    """Gather rows that begin at the entries `starts`, so that they end at ends[1:]."""
-    for row in range(len(starts)):
-        ahead = starts[row + _ROWS_AHEAD if row + _ROWS_AHEAD < len(starts) else row]
-        for offset in (0, 8, 16):
-            prefetch(rows.values, ahead + offset)
-            prefetch(rows.indices, ahead + offset)
-        shift = np.uint64(starts[row] - ends[row])
-        for entry in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
-            values[entry], indices[entry] = rows.values[entry + shift], rows.indices[entry + shift]

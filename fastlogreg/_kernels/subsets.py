@@ -5,6 +5,9 @@ import numpy as np
 from .arrays import Array
 from .jit import kernel
 from .sparse import Compressed
+from .vector import prefetch
+
+_ROWS_AHEAD = 8
 
 
 @kernel
@@ -31,3 +34,16 @@ def copy_sparse(source: Compressed, rows: Array, places: Array, out: Compressed)
             out.values[at], out.indices[at] = source.values[entry], place
             at += np.uint64(place >= 0)  # else it is overwritten: a branch could not be predicted
         out.indptr[row + 1] = at
+
+
+@kernel
+def copy_rows(rows: Compressed, starts: Array, ends: Array, values: Array, indices: Array) -> None:
+    """Gather rows that begin at the entries `starts`, so that they end at ends[1:]."""
+    for row in range(len(starts)):
+        ahead = starts[row + _ROWS_AHEAD if row + _ROWS_AHEAD < len(starts) else row]
+        for offset in (0, 8, 16):
+            prefetch(rows.values, ahead + offset)
+            prefetch(rows.indices, ahead + offset)
+        shift = np.uint64(starts[row] - ends[row])
+        for entry in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
+            values[entry], indices[entry] = rows.values[entry + shift], rows.indices[entry + shift]

@@ -1,13 +1,14 @@
 """The values of C to try: those given, or a grid that suits the data and its units."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._input.keywords import checked_values
 from .._kernels.arrays import Array
 from .._training.outcomes import Outcomes
+from .._training.problem import Penalty
 from .._training.trainer import Trainer
 
 _MOST_VALUES = 10_000
@@ -17,16 +18,37 @@ _SCORE_SPREAD = 100.0
 _RIDGE_START = 0.1  # the largest column's curvature, over the penalty
 
 
-def given_grid(Cs: Any) -> list[float] | None:
-    """None if `Cs` is a count."""
-    if not isinstance(Cs, Integral) or isinstance(Cs, bool):
-        return checked_values(Cs, "Cs", "C")
-    if not 1 <= int(Cs) <= _MOST_VALUES:
-        raise ValueError(f"Cs must be a count from 1 to {_MOST_VALUES:,} or a sequence, not {Cs}.")
-    return None
+class Grid(NamedTuple):
+    """What `Cs` asks for."""
+
+    size: int
+    given: list[float]  # rising; empty if the data is to decide
+
+    @classmethod
+    def of(cls, Cs: Any) -> Self:
+        if not isinstance(Cs, Integral) or isinstance(Cs, bool):
+            given = checked_values(Cs, "Cs", "C")
+            return cls(len(given), given)
+        if not 1 <= int(Cs) <= _MOST_VALUES:
+            raise ValueError(
+                f"Cs must be a count from 1 to {_MOST_VALUES:,} or a sequence, not {Cs}."
+            )
+        return cls(int(Cs), [])
+
+    def any_penalty(self, l1_ratio: float) -> Penalty:
+        """One with which to lay out the data: it is finite unless all are infinite."""
+        return Penalty(self.given[0] if self.given else 1.0, l1_ratio)
+
+    def values(
+        self, trainer: Trainer, outcomes: list[Outcomes], l1_ratios: list[float]
+    ) -> list[list[float]]:
+        """For each ratio."""
+        if self.given:
+            return [self.given] * len(l1_ratios)
+        return _default_grids(trainer, outcomes, self.size, l1_ratios)
 
 
-def default_grids(
+def _default_grids(
     trainer: Trainer, outcomes: list[Outcomes], count: int, l1_ratios: list[float]
 ) -> list[list[float]]:
     """For each ratio, from where the first coefficient enters to where the penalty hardly acts."""

@@ -126,6 +126,17 @@ class Search:
                 stacklevel=3,
             )
 
+    def warn_of_edge(self, best: int) -> None:
+        advice = "A value beyond it may be better: pass a wider Cs."
+        if not self.starts[best][:-1].any():
+            advice = "No column is in that model: none does better than the intercept alone."
+        warnings.warn(
+            f"The best score is at C={self.candidates[best][0]:g}, at the edge of the grid. "
+            + advice,
+            UserWarning,
+            stacklevel=3,
+        )
+
 
 def choose(results: dict[str, Any], rule: str) -> tuple[int, bool]:
     """The candidate, and whether the best one lies at an end of its grid."""

@@ -1,7 +1,7 @@
 """Fits one model, binary or softmax, with the solver that the keywords choose."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._data.threads import thread_count
 from .._datasets.dataset import Dataset
 from .._input.chunk import Chunk
 from .._input.design import Design
-from .._input.keywords import SOLVERS, descent_keywords, seed_from
+from .._input.keywords import Keywords
 from .._input.layout import Layout
 from .._input.penalties import ColumnTerms
 from .._kernels.arrays import Array
@@ -50,7 +50,7 @@ class Trainer:
     @classmethod
     def of(
         cls,
-        keywords: Any,
+        keywords: Keywords,
         data: Dataset,
         layout: Layout,
         penalty: Penalty,
@@ -58,16 +58,16 @@ class Trainer:
         centre: Array | None = None,
     ) -> Self:
         """`centre` is that of earlier online calls."""
-        descent = descent_keywords(keywords.solver)
+        descent = keywords.descent()
         threads = thread_count(keywords.n_jobs)
         plan, intercept = Plan(*descent) if descent else None, keywords.fit_intercept
         if plan:
             _require_descent_applies(plan, data, penalty)
         settings = Settings(
-            solver="auto" if descent else SOLVERS[keywords.solver],
+            solver=keywords.method,
             tolerance=float(keywords.tol),
             max_iter=keywords.max_iter,
-            seed=seed_from(keywords.random_state),
+            seed=keywords.draw_seed(),
             observations=data.census.rows,
         )
         if (plan and plan.rate) or not intercept:

@@ -11,7 +11,7 @@ from .._datasets.census import Census
 from .._datasets.dataset import Dataset
 from .._datasets.opening import open_dataset
 from .._input.chunk import Batch, Reading
-from .._input.keywords import check_threshold
+from .._input.keywords import Keywords, check_threshold
 from .._input.layout import Layout
 from .._input.offsets import require_offset_columns
 from .._input.penalties import ColumnTerms
@@ -28,7 +28,7 @@ from .warning import warn_of_absent_classes, warn_unless_converged
 MAX_COEFFICIENTS = 1 << 30
 
 
-def open_for(keywords: Any, batch: Batch, **known: Any) -> Dataset:
+def open_for(keywords: Keywords, batch: Batch, **known: Any) -> Dataset:
     """`known` are the fields of a `Reading` that an earlier call has settled."""
     weights = keywords.class_weight if isinstance(keywords.class_weight, Mapping) else {}
     ignored = [label for label, weight in weights.items() if weight == 0]
@@ -40,14 +40,14 @@ def open_for(keywords: Any, batch: Batch, **known: Any) -> Dataset:
 class Task:
     """What is to be fitted."""
 
-    keywords: Any
+    keywords: Keywords
     data: Dataset
     layout: Layout
     penalty: Penalty
 
     @classmethod
     def of(
-        cls, keywords: Any, data: Dataset, penalty: Penalty, layout: Layout | None = None
+        cls, keywords: Keywords, data: Dataset, penalty: Penalty, layout: Layout | None = None
     ) -> Self:
         census = data.census
         terms = ColumnTerms.of(
