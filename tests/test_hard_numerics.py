@@ -223,3 +223,14 @@ def test_thousands_of_classes_stay_within_the_memory_budget():
     residuals[np.arange(len(y)), y] -= 1
     assert model.converged_
     assert_allclose(-0.01 * residuals.T @ X, model.coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(200, 3, 2), (3000, 40, 2), (3000, 12, 4)])
+@pytest.mark.parametrize("difference", [1e-7, 1e-8])
+def test_nearly_identical_columns_span_what_their_difference_does(shape, difference):
+    X, y = make_data(*shape)
+    lowest = reference.objective(X, y, reference.optimum(X, y, np.inf, None, True), np.inf, None)
+    X[:, 1] = X[:, 0] + difference * X[:, 1]
+    model = LogisticRegression(C=np.inf).fit(X, y)
+    assert model.converged_
+    assert model.loss_curve_[-1] == pytest.approx(lowest, rel=1e-8)

@@ -12,7 +12,7 @@ from .rank import COLLINEAR_PIVOT, collinear_columns, outlier_dominance
 
 MAX_ENTRIES = 1 << 25  # of the matrices of one approximation: 256 MB
 _HARMLESS_DOMINANCE, _GREATEST_DOUBT = 100.0, 1e14
-_LOST_PIVOT = 1e-11
+_LOST_PIVOT, _DAMPED_PIVOT = 1e-11, 1e-13
 
 
 class Curvature(ABC):
@@ -40,6 +40,11 @@ class Curvature(ABC):
     @abstractmethod
     def solve(self, gradient: Array) -> Array:
         """P^-1 gradient, in a new array. For softmax it sums to zero over the classes."""
+
+    @property
+    def is_damped(self) -> bool:
+        """Whether damping outweighs the curvature along some direction. Products still see that."""
+        return self.least_pivot < _DAMPED_PIVOT
 
     def for_penalty(self, objective: Objective) -> "Curvature | None":
         """For the same rows under the penalty of `objective`, if that needs no pass."""

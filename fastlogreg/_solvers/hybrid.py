@@ -1,4 +1,7 @@
-"""Conjugate gradients while the ladder is on the diagonal, and L-BFGS above it."""
+"""L-BFGS on a good approximation of the Hessian, and conjugate gradients on a poor one.
+
+That is the diagonal, and near the end one whose damping hides nearly collinear columns.
+"""
 
 from .._objective.diagonal import Diagonal
 from .._objective.objective import Objective, Point
@@ -16,7 +19,9 @@ class Hybrid(Method):
 
     @property
     def _current(self) -> Method:
-        return self._newton if self.ladder.rung.kind is Diagonal else self._lbfgs
+        ladder = self.ladder
+        doubtful = ladder.doubt > 1 and ladder.curvature.is_damped
+        return self._newton if ladder.rung.kind is Diagonal or doubtful else self._lbfgs
 
     def advance(self, point: Point) -> Step:
         if self._current is self._lbfgs:

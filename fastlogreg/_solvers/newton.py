@@ -29,10 +29,11 @@ class Newton(Method):
             ladder.build(point)
 
     def propose(self, point: Point) -> Step:
-        direction, bound = self.ladder.curvature.solve_and_bound(-point.gradient)
-        exact = self.ladder.is_exact and self.ladder.is_fresh(point)
+        ladder = self.ladder
+        direction, bound = ladder.curvature.solve_and_bound(-point.gradient)
+        exact = ladder.is_exact and ladder.is_fresh(point) and not ladder.curvature.is_damped
         if exact or bound <= 2 * self.tolerance * point.value:
-            decrement = self.ladder.doubt * abs(float(np.vdot(point.gradient, direction)))
+            decrement = abs(float(np.vdot(point.gradient, direction)))
         else:
             direction, decrement = conjugate_gradients(self, point, point.gradient, direction)
         return self._step(point, direction, decrement, bound)
