@@ -14,8 +14,9 @@ from ._input.columns import column_labels
 from ._input.design import stack_coefficients
 from ._input.features import as_matrix, block_of, real_array
 from ._input.frames import as_frame, frame_values
+from ._input.guards import computing
 from ._input.labels import given_codes
-from ._input.table import Table, computing
+from ._input.table import Table
 from ._input.weights import class_totals, row_weights
 from ._kernels.arrays import Array
 from ._kernels.links import LOG_PROBABILITIES, LOG_SUM, PROBABILITIES

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from ._datasets.lazy import is_lazy
 from ._datasets.opening import as_stream
 from ._input.chunk import Batch
+from ._input.guards import computing
 from ._input.keywords import Keywords, checked_values
-from ._input.table import computing
 from ._model.classifier import LinearClassifier
 from ._progress import counting_fits
 from ._selection.folds import make_folds

@@ -12,9 +12,9 @@ from ._datasets.stream import Stream
 from ._input.chunk import Batch
 from ._input.columns import check_column_order
 from ._input.design import earlier_start, given_start
+from ._input.guards import computing
 from ._input.keywords import Keywords
 from ._input.labels import encode_labels
-from ._input.table import computing
 from ._input.targets import target_matrix
 from ._kernels.arrays import Array
 from ._model.classifier import LinearClassifier

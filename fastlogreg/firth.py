@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._input.chunk import Batch
+from ._input.guards import computing
 from ._input.keywords import Keywords
-from ._input.table import computing
 from ._model.classifier import LinearClassifier
 from ._training.problem import Penalty
 from ._training.training import Task, open_for, train

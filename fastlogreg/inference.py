@@ -14,9 +14,9 @@ from ._evaluation.tables import Table, as_html, as_text, paragraph_as_html
 from ._inference.estimates import Estimates, estimate, log_likelihoods
 from ._inference.fitted import Fitted, open_its_data, require_meaning
 from ._input.chunk import Batch, located, row_count
+from ._input.guards import computing
 from ._input.labels import encode_labels
 from ._input.layout import Layout
-from ._input.table import computing
 
 _FEW_GROUPS = 30
 _COLUMNS = ("coef", "std_err", "z", "p_value", "ci_low", "ci_high", "odds_ratio")

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ._input.chunk import Batch
+from ._input.guards import computing
 from ._input.keywords import Keywords
-from ._input.table import computing
 from ._kernels.arrays import Array
 from ._progress import counting_fits
 from ._selection.grid import Grid

@@ -123,6 +123,16 @@ def test_dense_data_is_not_copied(order, dtype):
         assert np.shares_memory(Table.of(held).numbers, X)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("value", [10**6, -1])
+def test_coordinates_outside_the_shape(axis, value):
+    X, y = make_data()
+    broken = sparse.coo_array(X)
+    broken.coords[axis][3] = value
+    with pytest.raises(ValueError, match="index"):
+        fit(broken, y)
+
+
 @pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
 @pytest.mark.parametrize(
     ("part", "at", "value"),

@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info
 
 from fastlogreg import FirthLogisticRegression, LogisticRegression, LogisticRegressionCV
 
@@ -22,7 +23,7 @@ from .support import LAYOUTS, assert_same_model, fit, make_data, theta_of
 def expected_failures(model):
     reason = "repeated rows fall into other mini-batches than weighted ones"
     names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
-    return dict.fromkeys(names, reason) if model.solver == "sgd" else {}
+    return dict.fromkeys(names, reason) if getattr(model, "solver", None) == "sgd" else {}
 
 
 def their_model():
@@ -91,8 +92,10 @@ def test_a_few_entries_of_a_wide_model(classes, entries):
 )
 def test_meta_estimators(wrap):
     X, y = make_data(classes=3)
+    limits = threadpool_info()
     ours, theirs = (wrap(model).fit(X, y) for model in (LogisticRegression(), their_model()))
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+    assert threadpool_info() == limits
 
 
 @pytest.mark.parametrize("solver", ["newton-cg", "newton-cholesky", "liblinear", "sag", "saga"])

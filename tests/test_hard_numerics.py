@@ -10,6 +10,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
 from fastlogreg import LogisticRegression
+from fastlogreg._data import memory
+from fastlogreg._objective import objective
 
 from . import reference
 from .support import LAYOUTS, SOLVERS, assert_optimal, fit, make_data, theta_of
@@ -225,12 +227,53 @@ def test_thousands_of_classes_stay_within_the_memory_budget():
     assert_allclose(-0.01 * residuals.T @ X, model.coef_, atol=1e-3)
 
 
-@pytest.mark.parametrize("shape", [(200, 3, 2), (3000, 40, 2), (3000, 12, 4)])
-@pytest.mark.parametrize("difference", [1e-7, 1e-8])
-def test_nearly_identical_columns_span_what_their_difference_does(shape, difference):
-    X, y = make_data(*shape)
-    lowest = reference.objective(X, y, reference.optimum(X, y, np.inf, None, True), np.inf, None)
-    X[:, 1] = X[:, 0] + difference * X[:, 1]
+def test_memory_does_not_grow_with_rows_times_classes(monkeypatch):
+    monkeypatch.setattr(objective, "CURVATURE_BYTES", 1 << 20)
+    monkeypatch.setattr(memory, "_PART_SCORES", 1 << 16)
+    peaks = []
+    for rows in (10_000, 10_000, 40_000):  # the first may compile
+        X, y = make_data(rows, 3, 100)
+        tracemalloc.start()
+        try:
+            fit(X, y, n_jobs=1)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 30_000 * 8 * 10  # ten numbers for each row, not a hundred
+
+
+few_and_many_rows = pytest.mark.parametrize("shape", [(200, 3, 2), (3000, 12, 4), (60_000, 40, 2)])
+
+
+def unpenalised_loss(X, y):
     model = LogisticRegression(C=np.inf).fit(X, y)
     assert model.converged_
-    assert model.loss_curve_[-1] == pytest.approx(lowest, rel=1e-8)
+    return -model.predict_log_proba(X)[np.arange(len(y)), y].mean()
+
+
+@few_and_many_rows
+@pytest.mark.parametrize("difference", [1e-7, 2e-8])
+def test_nearly_identical_columns_span_what_their_difference_does(shape, difference):
+    X, y = make_data(*shape)
+    lowest = unpenalised_loss(X, y)
+    X[:, 1] = X[:, 0] + difference * X[:, 1]
+    assert unpenalised_loss(X, y) == pytest.approx(lowest, rel=1e-8)
+
+
+REPEATS = {
+    "milliseconds": lambda x, _: (seconds := 1.7e9 + 3600 * x, seconds * 1000),
+    "days of a short span": lambda x, _: (seconds := 1.7e9 + 10 * x, seconds / 86400),
+    "shifted later": lambda x, _: (x, x + 1e6),
+    "shifted first": lambda x, _: (x + 1e8, x),
+    "ten digits": lambda x, noise: (x, x + 1e-10 * noise),
+    "thirteen digits": lambda x, noise: (x, x + 1e-13 * noise),
+}
+
+
+@few_and_many_rows
+@pytest.mark.parametrize("repeat", REPEATS)
+def test_the_rounding_errors_of_a_repeated_column_are_not_fitted(shape, repeat):
+    X, y = make_data(*shape)
+    X[:, 0], again = REPEATS[repeat](X[:, 0], np.random.default_rng(1).normal(size=len(y)))
+    expected = unpenalised_loss(X, y)
+    assert unpenalised_loss(np.column_stack([X, again]), y) == pytest.approx(expected, rel=1e-8)

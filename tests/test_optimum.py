@@ -1,6 +1,7 @@
 """Whole fits reach the optimum, on every route that the solver can take."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -148,6 +149,14 @@ def test_a_warm_start_at_the_optimum_takes_one_iteration(shape, solver):
     model = fit(X + 100, y, warm_start=True, solver=solver).fit(X + 100, y)
     assert model.converged_
     assert model.n_iter_[0] <= 1
+
+
+def test_a_warm_start_after_labels_or_names_changed_is_a_cold_fit():
+    X, y = make_data(columns=3)
+    frame = pd.DataFrame(X, columns=list("abc"))
+    for data in ((frame, y + 1), (frame[list("cab")], y), (frame.add_prefix("new "), y)):
+        model = fit(frame, y, warm_start=True).fit(*data)
+        assert_array_equal(model.loss_curve_, fit(*data).loss_curve_)
 
 
 def test_a_warm_start_on_other_data_reaches_that_optimum():

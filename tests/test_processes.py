@@ -81,13 +81,15 @@ def test_the_thread_count_obeys_the_environment(monkeypatch):
 def test_fit_fork_fit():
     code = """
         import os
-        first = LogisticRegression(n_jobs=2).fit(X, y).coef_
+        from threadpoolctl import threadpool_info
+        before, first = threadpool_info(), LogisticRegression(n_jobs=2).fit(X, y).coef_
         if os.fork() == 0:
-            print((LogisticRegression(n_jobs=2).fit(X, y).coef_ == first).all(), flush=True)
+            again = LogisticRegression(n_jobs=2).fit(X, y).coef_
+            print((again == first).all(), threadpool_info() == before, flush=True)
             os._exit(0)
         os.wait()
     """
-    assert run(code) == "True"
+    assert run(code) == "True True"
 
 
 @posix_only

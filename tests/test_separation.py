@@ -161,6 +161,21 @@ def test_firth_solves_the_adjusted_score_equations(rows, columns, signal, seed):
     assert_allclose(errors, np.roll(covariance.diagonal(), 1) ** 0.5, rtol=1e-7)
 
 
+def test_firth_crosses_a_stretch_where_its_objective_is_not_convex():
+    X, y = make_data(25, 7, seed=485)
+    model = FirthLogisticRegression(max_iter=100).fit(X**3, y)
+    score, information = firth_score(X**3, y, theta_of(model)[0], 1)
+    assert score @ np.linalg.solve(information, score) < 1e-10
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_more_columns_than_rows_are_separated(intercept):
+    X, y = make_data(30, 100)
+    with pytest.warns(SeparationWarning):
+        model = fit(X, y, C=np.inf, fit_intercept=intercept)
+    assert_allclose(model.predict_proba(X)[:, 1], y, atol=1e-5)
+
+
 def test_firth_adds_a_half_to_each_cell_of_a_table():
     x, y, counts = np.array([[0], [0], [1]]), [0, 1, 1], [7, 3, 5]
     model = FirthLogisticRegression().fit(np.column_stack([x, x]), y, counts)

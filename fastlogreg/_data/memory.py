@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import DTypeLike
 from .._kernels.arrays import Array, aligned_zeros
 from . import cost
 from .block import Block
+from .sampling import sample_parts
 from .source import SAMPLE_SHARE, Extent, Part, Source
 from .threads import Returned, in_lanes, lanes_for, parallel_map
 
@@ -20,8 +20,6 @@ _PART_SCORES, _PART_ROWS = 1 << 21, 1 << 17  # bound what a thread holds for eac
 _SUMS_BYTES = 1 << 30  # bounds the threads' partial sums together
 _SAMPLE_BYTES = 1 << 28  # X may be a memory-mapped file far larger than memory
 _SAMPLED_PASS_WORK = 5e5  # a cheaper pass is mostly overhead, which a sample does not save
-
-_Drawn = tuple[Part, Array, Array]  # some of its rows, with new weights
 
 
 def pass_work(block: Block, outputs: int) -> float:
@@ -111,34 +109,5 @@ class MemorySource(Source):
         return self.rows * min(SAMPLE_SHARE, _SAMPLE_BYTES / max(self.nbytes, 1))
 
     def sample(self, class_boost: Array, seed: int) -> Source:
-        def importance(part: Part) -> float:
-            return float(part.weights @ class_boost[part.labels])
-
-        work = self.rows * 4 * cost.VECTOR_ENTRY
-        totals = np.array(self.map(importance, work))
-        sizes = self.sample_rows * totals / totals.sum()
-
-        def draw(at: int) -> _Drawn:
-            return self.parts[at], *self.parts[at].draw_sample(sizes[at], class_boost, seed)
-
-        def pick(numbered: tuple[int, _Drawn]) -> Part:
-            index, (part, rows, weights) = numbered
-            return replace(part.picked(rows), index=index, weights=weights)
-
-        drawn = self._regrouped(parallel_map(draw, range(len(sizes)), self.threads, work))
-        numbered = list(enumerate(each for each in drawn if len(each[1])))
-        parts = parallel_map(pick, numbered, self.threads, self.pass_work / 4)
+        parts = sample_parts(self, self.parts, class_boost, seed)
         return MemorySource(parts, self.outputs, self.threads)
-
-    def _regrouped(self, drawn: list[_Drawn]) -> list[_Drawn]:
-        """The rows drawn from each part, in as few parts as so few rows need."""
-        if self.whole is None:
-            return drawn
-        firsts = accumulate((part.block.rows for part in self.parts), initial=0)
-        rows = np.concatenate([each[1] + first for each, first in zip(drawn, firsts, strict=False)])
-        weights = np.concatenate([each[2] for each in drawn])
-        share = len(rows) / self.rows
-        lanes = lanes_for(4 * share * self.pass_work, self.threads)
-        count = lanes * math.ceil(share * len(self.parts) / lanes)
-        runs = zip(np.array_split(rows, count), np.array_split(weights, count), strict=True)
-        return [(self.whole, *run) for run in runs]

@@ -79,7 +79,8 @@ def _inspect(X: Any) -> int:
         )
     if verdict == MALFORMED:
         raise ValueError(
-            f"X is a malformed sparse matrix: its indices lie outside its shape {X.shape}."
+            f"X is a malformed sparse matrix: its indices lie outside its shape {X.shape}, do not "
+            "match its data, or are not native signed integers."
         )
     return verdict
 

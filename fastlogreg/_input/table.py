@@ -1,7 +1,6 @@
 """X as its numbers and its category columns, before any model gives the levels their places."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,9 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.memory import spans
-from .._data.threads import one_blas_thread
 from .._kernels.arrays import Array
-from .._objective.objective import NotFiniteError
 from .categories import Category, Kind
 from .columns import column_labels
 from .features import as_matrix, block_of
@@ -28,9 +25,6 @@ from .frames import (
 )
 
 LARGEST_VALUE = 1e150  # its square is still finite
-_HUGE_COEFFICIENTS = (
-    "The scores are not finite: the coefficients are too large, or not finite themselves."
-)
 
 
 @dataclass
@@ -157,25 +151,3 @@ def _refuse_columns(frame: Any, kinds: list[int], categorical: set[int]) -> None
             f"X has categories or text where the fit had numbers: {describe(frame, unusable)}. "
             "Convert those columns to numbers."
         )
-
-
-@contextmanager
-def explaining_values(holder: Any) -> Iterator[None]:
-    """Turns a sum that is not finite into the error of `holder.check_values()`.
-
-    NaN and infinity show in any pass, so good data needs no pass of its own to check them.
-    """
-    try:
-        yield
-        return
-    except NotFiniteError:
-        pass
-    holder.check_values()
-    raise ValueError(_HUGE_COEFFICIENTS)
-
-
-@contextmanager
-def computing(holder: Any) -> Iterator[None]:
-    """What every fit runs under. Its own checks find what is not finite."""
-    with one_blas_thread(), explaining_values(holder), np.errstate(all="ignore"):
-        yield

@@ -20,10 +20,11 @@ from .._input.chunk import Batch, located
 from .._input.columns import COLUMN_ATTRIBUTES, check_column_order, describe_columns, fitted_labels
 from .._input.design import stack_coefficients
 from .._input.frames import as_frame
+from .._input.guards import explaining_values
 from .._input.keywords import check_threshold
 from .._input.layout import Layout, Levels
 from .._input.offsets import checked_offset, offset_columns, require_offset_columns
-from .._input.table import Table, explaining_values
+from .._input.table import Table
 from .._kernels.arrays import Array
 from .._kernels.links import LOG_PROBABILITIES, PROBABILITIES
 from .._objective import scoring

@@ -11,6 +11,10 @@ from .._kernels.arrays import Array
 from .._kernels.updates import solve_factored
 
 NO_CURVATURE = 1e-290
+# A pivot is the share of a variable's curvature that the earlier ones do not explain.
+WEAK_PIVOT = 1e-8  # nearly collinear
+LOST_PIVOT = 1e-11  # too few digits are left for a standard error
+DAMPED_PIVOT = 1e-13  # little but damping is left
 _DAMPINGS = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2, 1.0)  # relative to the diagonal
 
 # LAPACK's own routine: SciPy's wrapper holds the GIL, and NumPy's copies the matrix three times.
@@ -53,7 +57,6 @@ class Cholesky:
         parallel_map(
             lambda at: _factor(self.factors[at], diagonals[at]), range(count), threads, work
         )
-        # The share of each variable's curvature that the earlier ones do not explain.
         self.pivots = roots**2 / diagonals
 
     def solve(self, vectors: Array) -> Array:

@@ -5,14 +5,13 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from .._kernels.arrays import Array
-from .cholesky import Cholesky
+from .cholesky import DAMPED_PIVOT, LOST_PIVOT, WEAK_PIVOT, Cholesky
 from .grams import Sampling
 from .objective import Objective
-from .rank import COLLINEAR_PIVOT, collinear_columns, outlier_dominance
+from .rank import collinear_columns, outlier_dominance
 
 MAX_ENTRIES = 1 << 25  # of the matrices of one approximation: 256 MB
 _HARMLESS_DOMINANCE, _GREATEST_DOUBT = 100.0, 1e14
-_LOST_PIVOT, _DAMPED_PIVOT = 1e-11, 1e-13
 
 
 class Curvature(ABC):
@@ -41,10 +40,9 @@ class Curvature(ABC):
     def solve(self, gradient: Array) -> Array:
         """P^-1 gradient, in a new array. For softmax it sums to zero over the classes."""
 
-    @property
-    def is_damped(self) -> bool:
-        """Whether damping outweighs the curvature along some direction. Products still see that."""
-        return self.least_pivot < _DAMPED_PIVOT
+    def is_damped(self, objective: Objective) -> bool:
+        """Whether damping hides a direction that no penalty ends. Hessian products still see it."""
+        return self.least_pivot < DAMPED_PIVOT and not objective.has_optimum
 
     def for_penalty(self, objective: Objective) -> "Curvature | None":
         """For the same rows under the penalty of `objective`, if that needs no pass."""
@@ -75,8 +73,8 @@ class Curvature(ABC):
 
     def _note_pivots(self, cholesky: Cholesky, classes: int) -> None:
         self.least_pivot = float(cholesky.pivots.min())
-        self._weak_rank = cholesky.lost_rank(COLLINEAR_PIVOT) / classes
-        self._lost_rank = self._weak_rank and cholesky.lost_rank(_LOST_PIVOT) / classes
+        self._weak_rank = cholesky.lost_rank(WEAK_PIVOT) / classes
+        self._lost_rank = self._weak_rank and cholesky.lost_rank(LOST_PIVOT) / classes
 
     def overlooks(self, gradient: Array) -> bool:
         """Whether the gradient points where P has no curvature at all."""

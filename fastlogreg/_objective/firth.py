@@ -3,7 +3,7 @@
 Its gradient adds h (p - 1/2) to each row's residual, for the leverage h = w p (1 - p) x' H^-1 x.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,9 +27,7 @@ class Firth(Objective):
         return True
 
     def without_penalty(self) -> Objective:
-        return Objective(
-            self.source, 0.0, self.intercept, self.class_shares, mean_offset=self.mean_offset
-        )
+        return Objective(**{each.name: getattr(self, each.name) for each in fields(Objective)})
 
     @cached_property
     def _greatest(self) -> Basis:

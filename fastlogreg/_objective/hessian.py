@@ -138,7 +138,7 @@ class Full(Curvature):
 
     def final_doubt(self, objective: Objective, coef: Array) -> float:
         """Along nearly collinear columns damping shortens each step, and so the decrement."""
-        return _DAMPED_DOUBT if self.is_damped else 1.0
+        return _DAMPED_DOUBT if self.is_damped(objective) else 1.0
 
     def solve(self, gradient: Array) -> Array:
         step = np.zeros_like(gradient)

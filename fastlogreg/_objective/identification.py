@@ -12,12 +12,13 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from .._kernels.arrays import Array
-from .cholesky import NO_CURVATURE
+from .._kernels.updates import mirror_upper
+from .cholesky import LOST_PIVOT, NO_CURVATURE
 from .grams import Mass, Masses, Sampling
 from .hessian import loss_hessian, pair_masses
-from .objective import Objective
+from .objective import NotFiniteError, Objective
+from .rank import upper_gram
 
-_LOST_PIVOT = 1e-11
 _SAME_DEVIANCE = 1e-4
 _EXTINCT = 1e-4  # a product of two classes' probabilities; separated rows end far below it
 _VISIBLE = 1e-6  # of the largest part of a direction, in units of the columns' spreads
@@ -29,6 +30,15 @@ def information(
     """The exact Hessian of the mean loss in the variables of those `outputs`."""
     hessian = loss_hessian(objective, coef, Sampling(), outputs, masses)
     return np.roll(hessian, 1, axis=(1, 3)).reshape(len(outputs) * objective.columns, -1)
+
+
+def plain_gram(objective: Objective) -> Array:
+    """The weighted mean products of the columns, the intercept first."""
+    gram = upper_gram(objective, lambda part: part.weights)
+    if not np.isfinite(gram[0].diagonal()).all():
+        raise NotFiniteError
+    mirror_upper(gram)
+    return np.roll(gram[0, :, : objective.columns], 1, axis=(0, 1))
 
 
 def as_variables(coef: Array, outputs: Array) -> Array:
@@ -44,14 +54,15 @@ class Basis:
     dependence: Array  # kept by others: the combination that each other variable equals
 
     @classmethod
-    def of(cls, matrix: Array, among: Array | None = None) -> Self:
+    def of(cls, matrix: Array, among: Array | None = None, pivot: float = LOST_PIVOT) -> Self:
+        """Of the variables `among` some, those with at least the share `pivot` of their own."""
         diagonal = matrix.diagonal()
         kept = (diagonal > NO_CURVATURE) & (True if among is None else among)
         own, factor = matrix[np.ix_(kept, kept)], None
         with suppress(np.linalg.LinAlgError):
             factor = np.linalg.cholesky(own)
-        if factor is None or (factor.diagonal() ** 2 < _LOST_PIVOT * diagonal[kept]).any():
-            kept[kept], factor = _factor_in_order(own)
+        if factor is None or (factor.diagonal() ** 2 < pivot * diagonal[kept]).any():
+            kept[kept], factor = _factor_in_order(own, pivot)
         return cls(kept, factor, cho_solve((factor, True), matrix[np.ix_(kept, ~kept)]))
 
     def folded(self, variables: Array) -> Array:
@@ -84,12 +95,12 @@ def without_collinear(
     return folded
 
 
-def _factor_in_order(matrix: Array) -> tuple[Array, Array]:
+def _factor_in_order(matrix: Array, pivot: float) -> tuple[Array, Array]:
     """LAPACK's pivoting would choose by size instead."""
     columns, kept, rank = np.zeros(matrix.shape), np.zeros(len(matrix), bool), 0
     for at in range(len(matrix)):
         rest = matrix[at, at:] - columns[:rank, at] @ columns[:rank, at:]
-        if rest[0] >= _LOST_PIVOT * matrix[at, at]:
+        if rest[0] >= pivot * matrix[at, at]:
             columns[rank, at:], kept[at], rank = rest / rest[0] ** 0.5, True, rank + 1
     return kept, np.ascontiguousarray(columns[:rank, kept].T)
 

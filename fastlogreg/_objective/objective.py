@@ -6,7 +6,7 @@ has one output.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from .._data import cost
 from .._data.source import Part, Source
-from .._kernels.arrays import NO_MATRIX, Array
+from .._kernels.arrays import NO_MATRIX, NO_ROWS, Array
 from .._kernels.losses import CROSS_ENTROPY, QUADRATIC
 from .._kernels.updates import add_multiple
 
@@ -52,6 +52,7 @@ class Objective:
     work: float = 0.0  # spent so far; see `_data/cost.py`
     factors: Array | None = None  # of the penalty: features by 1
     mean_offset: Array | None = None  # of each output, roughly; None if there is no offset
+    held: Array = field(default_factory=lambda: NO_ROWS)  # columns; see `redundancy.py`
     is_smooth = True
     coupled = True  # whether several outputs are the classes of one softmax
 

@@ -1,15 +1,15 @@
 """The data as it looks when no huge row dominates: tells collinear columns from outliers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._data.block import gram_width
 from .._data.source import Part
 from .._kernels.arrays import Array
-from .cholesky import Cholesky
+from .cholesky import WEAK_PIVOT, Cholesky
 from .grams import Sampling, gram_work
 from .objective import Objective
-
-COLLINEAR_PIVOT = 1e-8
 
 
 def _norms(part: Part) -> Array:
@@ -38,14 +38,23 @@ def outlier_dominance(objective: Objective, coef: Array) -> float:
     return float(moment / (mass * np.exp(log_typical))) if mass else 1.0
 
 
-def collinear_columns(objective: Objective) -> int:
-    """How many columns depend on the others. Large rows are scaled down, so none decides."""
-    source, columns, typical = objective.source, objective.columns, typical_norm(objective)
+def upper_gram(objective: Objective, weights: Callable[[Part], Array]) -> Array:
+    """A stack of one upper triangle, padded, whatever the coefficients."""
+    source, columns = objective.source, objective.columns
 
     def add(part: Part, out: Array) -> None:
-        block, weights = part.block, (part.weights > 0) / np.maximum(_norms(part), typical)
-        block.add_gram(np.arange(block.rows), weights, block.gram_tile(False), out)
+        block = part.block
+        block.add_gram(np.arange(block.rows), weights(part), block.gram_tile(False), out)
 
     work = gram_work(objective, 1, 1, Sampling()) * source.threads
-    gram = source.sum(add, (columns, gram_width(columns)), work)[0][None]
-    return Cholesky(gram, 1).lost_rank(COLLINEAR_PIVOT)
+    return source.sum(add, (columns, gram_width(columns)), work)[0][None]
+
+
+def collinear_columns(objective: Objective) -> int:
+    """How many columns depend on the others. Large rows are scaled down, so none decides."""
+    typical = typical_norm(objective)
+    gram = upper_gram(
+        objective, lambda part: (part.weights > 0) / np.maximum(_norms(part), typical)
+    )
+    gram[0, objective.held, objective.held] *= 2  # as the Hessian has no weak direction for them
+    return Cholesky(gram, 1).lost_rank(WEAK_PIVOT)

@@ -20,7 +20,7 @@ class Hybrid(Method):
     @property
     def _current(self) -> Method:
         ladder = self.ladder
-        doubtful = ladder.doubt > 1 and ladder.curvature.is_damped
+        doubtful = ladder.is_confirming and ladder.curvature.is_damped(self.objective)
         return self._newton if ladder.rung.kind is Diagonal or doubtful else self._lbfgs
 
     def advance(self, point: Point) -> Step:

@@ -27,7 +27,7 @@ class Ladder:
     """Holds the current curvature of a fit, and replaces it on evidence."""
 
     curvature: Curvature
-    doubt: float  # a factor on estimates of the gap, once they come near the tolerance
+    is_confirming = False  # whether an estimate of the gap has met the tolerance
     rough = False
     _origin: Point  # where it was built
 
@@ -55,7 +55,7 @@ class Ladder:
     @property
     def caution(self) -> float:
         """The factor by which an estimate on the current curvature may understate the gap."""
-        return (1 if self.rough else self.curvature.caution) * self.doubt
+        return (1 if self.rough else self.curvature.caution) * self._doubt
 
     def is_fresh(self, point: Point) -> bool:
         return self._origin.coef is point.coef
@@ -113,7 +113,7 @@ class Ladder:
         return True
 
     def _step_to(self, rungs: list[Rung]) -> None:
-        self.doubt = 1.0
+        self._doubt = 1.0
         self._rungs, self._arrival = rungs, self._objective.work
         self._progress: list[tuple[float, float]] = []  # work and log gap, on this rung
 
@@ -128,7 +128,7 @@ class Ladder:
 
     def confirm(self, point: Point) -> bool:
         """Turn to the curvature and caution that may declare convergence; False if unchanged."""
-        doubt, holds = self.doubt, False
+        doubt, holds, self.is_confirming = self._doubt, False, True
         # Without a penalty only the exact Hessian can rule out separation, so it is worth more.
         budget = (
             self._objective.work * (0.25 if self._objective.has_optimum else 20) + NEGLIGIBLE_WORK
@@ -139,8 +139,8 @@ class Ladder:
             holds = self.is_fresh(point) or self._still_holds(point)
         if not holds:
             self.build(point)
-        self.doubt = self.curvature.final_doubt(self._objective, point.coef)
-        return not holds or self.doubt > doubt
+        self._doubt = self.curvature.final_doubt(self._objective, point.coef)
+        return not holds or self._doubt > doubt
 
     def _still_holds(self, point: Point) -> bool:
         """Whether no row's curvature has changed by more than a small factor since the build."""

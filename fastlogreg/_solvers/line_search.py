@@ -90,7 +90,7 @@ def _fraction(low: _Probe, high: _Probe, failures: int, noise: float) -> float:
     excess = high.value - low.value - low.slope * width  # over the tangent at `low`
     if not math.isfinite(excess + turn):
         return 1e-4**failures if failures else 1e-2
-    if turn <= 0:
+    if turn <= 0 or excess > 1.01 * turn * width + noise:  # not convex, as Firth's may be
         return 0.5
     power = max(turn * width / excess, 1.0) if excess > noise else 2.0  # excess ~ length^power
     corner = max(1 - 1 / power, 1e-8)  # where the two tangents meet

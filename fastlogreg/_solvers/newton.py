@@ -31,7 +31,8 @@ class Newton(Method):
     def propose(self, point: Point) -> Step:
         ladder = self.ladder
         direction, bound = ladder.curvature.solve_and_bound(-point.gradient)
-        exact = ladder.is_exact and ladder.is_fresh(point) and not ladder.curvature.is_damped
+        exact = ladder.is_exact and ladder.is_fresh(point)
+        exact = exact and not ladder.curvature.is_damped(self.objective)
         if exact or bound <= 2 * self.tolerance * point.value:
             decrement = abs(float(np.vdot(point.gradient, direction)))
         else:

@@ -19,6 +19,7 @@ from .._kernels.arrays import Array
 from .._objective.composite import Composite
 from .._objective.firth import Firth
 from .._objective.objective import Point
+from .._objective.redundancy import holding_redundant_columns
 from .._solvers.firth import minimise_firth
 from .._solvers.gradient_descent import Experience, Plan, gradient_descent
 from .._solvers.minimise import Settings, minimise
@@ -116,6 +117,9 @@ class Trainer:
         centred = not (self.plan and self.plan.rate)  # else steps are in the user's own units
         start = None if start is None else problem.from_model(start, centred)
         experience = replace(past) if past else Experience()
+        if not self.plan:
+            centre = self.design.centre
+            problem.objective = holding_redundant_columns(problem.objective, centre, settings.seed)
         if self.plan:
             online = experience if past else None
             result = gradient_descent(problem.objective, settings, self.plan, start, online)
