@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -32,7 +33,8 @@ class Category:
             levels, codes, kind = _from_polars(column)
         else:
             levels, codes, kind = _from_arrow(column)
-        levels = [_plain(level) for level in levels]
+        if not set(map(type, levels)) <= {str, int}:
+            levels = [_plain(level) for level in levels]
         if codes.min(initial=0) < 0:
             codes, levels = np.where(codes < 0, len(levels), codes), [*levels, None]
         if len(set(levels)) < len(levels):  # as an Arrow dictionary allows
@@ -48,7 +50,7 @@ class Category:
 
     def places(self, index: dict[Any, int]) -> Array:
         """What `index` gives for each level, or -1."""
-        return np.array([index.get(level, -1) for level in self.levels], np.int32)
+        return np.fromiter(map(index.get, self.levels, repeat(-1)), np.int32, len(self.levels))
 
     def counts(self, weights: Array | None = None) -> Array:
         return np.bincount(self.codes, weights, len(self.levels))
@@ -56,8 +58,6 @@ class Category:
 
 def _plain(level: Any) -> Any:
     """Other levels, such as intervals and dates, are matched and saved by their text."""
-    if type(level) is str:
-        return level
     level = level.item() if isinstance(level, np.number | np.bool_ | np.str_) else level
     if level is None or type(level) in (int, bool, float, str):
         return level if level == level else None

@@ -58,7 +58,7 @@ class Lbfgs(Method):
 
     def _solve(self, vector: Array) -> Array:
         curvature = self.ladder.curvature
-        self.objective.work += curvature.entries(self.objective) * cost.READ / 2
+        self.objective.work += curvature.entries(self.objective) * cost.READ
         return curvature.solve(vector)
 
     def propose(self, point: Point) -> Step:
