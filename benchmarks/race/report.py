@@ -28,9 +28,9 @@ def draw(heats: list[Heat], path: Path) -> None:
     """Each point is one whole fit at some tolerance."""
     from matplotlib.figure import Figure
 
-    columns = min(len(heats), 4)
-    rows = -(-len(heats) // columns)
-    figure = Figure(figsize=(max(3.2 * columns, 9), 2.8 * rows + 0.7), layout="constrained")
+    rows = -(-len(heats) // 5)
+    columns = -(-len(heats) // rows)
+    figure = Figure(figsize=(max(2.8 * columns, 9), 2.8 * rows + 0.7), layout="constrained")
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
     lines = {}
     for panel, heat in zip(panels.flat, heats, strict=False):
@@ -49,6 +49,8 @@ def draw(heats: list[Heat], path: Path) -> None:
         panel.axhline(PEER_GAP, color="grey", linestyle=":")
         panel.set(title=heat.workload, xlabel="seconds")
         panel.tick_params(which="minor", labelbottom=False)
+    for panel in panels.flat[len(heats) :]:
+        panel.remove()
     for panel in panels[:, 0]:
         panel.set_ylabel("relative gap")
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=6, frameon=False)
