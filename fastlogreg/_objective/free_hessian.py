@@ -22,12 +22,25 @@ from .rank import outlier_dominance
 
 _ROUNDING_SHARE = 1e-6
 _FACTORINGS = 6  # in the steps that one matrix serves
+_FACTORINGS_OF_A_FIT = 50
 _COPIED_ENTRIES = 1 << 19
 
 
 def _free(objective: Objective) -> Array:
     assert isinstance(objective, Composite)
     return objective.free
+
+
+def _factoring_work(objective: Objective, count: int) -> float:
+    """Columns that rarely meet in a row are nearly orthogonal, so the diagonal does about as well.
+
+    The matrix then saves few steps, and has to repay the factorings of a whole fit.
+    """
+    rarely_meet = (
+        objective.source.extent.gram_work[0] < objective.columns**2 * cost.MULTIPLY_ADD / 8
+    )
+    dear = (work := factor_work(count)) > 4 * objective.pass_work
+    return work * (_FACTORINGS_OF_A_FIT if rarely_meet and dear else _FACTORINGS)
 
 
 class FreeHessian(Curvature):
@@ -64,7 +77,7 @@ class FreeHessian(Curvature):
         share = min(count * min(outputs, 2) / outputs / objective.columns, 1.0)
         shares = 1.2 * max(outputs - 1, 1)
         gram = gram_work(objective, pair_count(outputs), shares, sampling, share)
-        return gram + _FACTORINGS * factor_work(count) + count**2 * 4 * cost.VECTOR_ENTRY
+        return gram + _factoring_work(objective, count) + count**2 * 4 * cost.VECTOR_ENTRY
 
     def final_doubt(self, objective: Objective, coef: Array) -> float:
         """Where an outlier ties classes together, its rounding outweighs their joint curvature."""
