@@ -22,7 +22,7 @@ from .path import LogisticPath, logistic_path
 from .saving import load, save, to_sklearn
 from .sources import Batches, Parquet
 
-__version__ = "0.1.1"
+__version__ = "0.1.2"
 
 __all__ = [
     "Batches",

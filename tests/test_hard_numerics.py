@@ -14,7 +14,7 @@ from fastlogreg._data import memory
 from fastlogreg._objective import objective
 
 from . import reference
-from .support import LAYOUTS, SOLVERS, assert_optimal, fit, make_data, theta_of
+from .support import LAYOUTS, SOLVERS, assert_optimal, fit, make_data, theta_of, word_counts
 
 each_solver = pytest.mark.parametrize("solver", SOLVERS)
 binary_and_softmax = pytest.mark.parametrize("classes", [2, 3])
@@ -277,3 +277,41 @@ def test_the_rounding_errors_of_a_repeated_column_are_not_fitted(shape, repeat):
     X[:, 0], again = REPEATS[repeat](X[:, 0], np.random.default_rng(1).normal(size=len(y)))
     expected = unpenalised_loss(X, y)
     assert unpenalised_loss(np.column_stack([X, again]), y) == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"C": np.inf, "bounds": (-1e30, None)},
+        {"C": 1e10},
+        {"C": 1e10, "l1_ratio": 1},
+        {"bounds": (-5, 5)},
+        {"l1_ratio": 0.5},
+    ],
+    ids=str,
+)
+def test_a_timestamp_in_two_units_predicts_as_one_under_any_penalty(settings, classes):
+    X, y = make_data(500, 5, classes)
+    X[:, 0] = (1.7e9 + 10 * X[:, 0]) * 1e6
+
+    def loss(X):
+        model = fit(X, y, **settings)
+        assert model.converged_
+        return -model.predict_log_proba(X)[np.arange(len(y)), y].mean()
+
+    assert loss(np.column_stack([X, X[:, 0] * 1000])) == pytest.approx(loss(X), rel=1e-7)
+
+
+@pytest.mark.parametrize("multi_class", ["multinomial", "ovr"])
+def test_a_timestamp_in_two_units_among_many_sparse_columns(multi_class):
+    words, y = word_counts(5, 200_000)
+    time = (1.7e9 + 10 * np.random.default_rng(0).normal(y, 3))[:, None] * 1e6
+
+    def loss(*times):
+        X = sparse.hstack([words, *times], format="csr")
+        model = fit(X, y, multi_class=multi_class)
+        assert model.converged_
+        return -model.predict_log_proba(X)[np.arange(len(y)), y].mean()
+
+    assert loss(time, time * 1000) == pytest.approx(loss(time), rel=1e-5)

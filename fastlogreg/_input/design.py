@@ -26,6 +26,11 @@ class Design:
     def block(self, table: Table) -> Block:
         return self.whole or self.layout.block(table, self.intercept).shifted(self.centre)
 
+    @property
+    def solver_centre(self) -> Array:
+        """That of the solvers' columns. One with a centre is never merged."""
+        return self.centre if self.basis is None else (np.append(self.centre, 0) @ self.basis)[:-1]
+
     def to_model(self, solution: Array) -> Array:
         """A new array, in the layout of `stack_coefficients`."""
         stacked: Array = solution.copy() if self.basis is None else self.basis @ solution

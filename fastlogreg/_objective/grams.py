@@ -23,6 +23,13 @@ class Sampling(NamedTuple):
     rows: float = np.inf  # for a Gram matrix with a share of 1
     seed: int = 0
     single: bool = False
+    cap: float = np.inf  # rows of a larger squared norm are scaled down to it
+
+
+def row_norms(part: Part) -> Array:
+    """1 plus the squared norm of each row."""
+    norms: Array = 1 + part.block.squared().forward(np.ones((part.block.columns, 1)))[0]
+    return norms
 
 
 def gram_work(
@@ -63,7 +70,10 @@ def _drawing(
             )
             part.leverage = np.concatenate(own)
         size = min(share_of_rows, count) * part.block.rows
-        mass_of = masses(curvature, part.weights)
+        weights = part.weights
+        if sampling.cap < np.inf:
+            weights = weights * np.minimum(sampling.cap / row_norms(part), 1)
+        mass_of = masses(curvature, weights)
         boost = NO_VECTOR if part.leverage is None else part.leverage
 
         def draw(index: int) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ intercept first. So of several collinear columns the last is blamed, as in R.
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,28 +18,32 @@ from .cholesky import LOST_PIVOT, NO_CURVATURE
 from .grams import Mass, Masses, Sampling
 from .hessian import loss_hessian, pair_masses
 from .objective import NotFiniteError, Objective
-from .rank import upper_gram
+from .rank import typical_norm, upper_gram
 
 _SAME_DEVIANCE = 1e-4
-_EXTINCT = 1e-4  # a product of two classes' probabilities; separated rows end far below it
+EXTINCT = 1e-4  # a product of two classes' probabilities; separated rows end far below it
 _VISIBLE = 1e-6  # of the largest part of a direction, in units of the columns' spreads
 
 
 def information(
-    objective: Objective, coef: Array, outputs: Array, masses: Masses = pair_masses
+    objective: Objective,
+    coef: Array,
+    outputs: Array,
+    masses: Masses = pair_masses,
+    cap: float = np.inf,
 ) -> Array:
     """The exact Hessian of the mean loss in the variables of those `outputs`."""
-    hessian = loss_hessian(objective, coef, Sampling(), outputs, masses)
+    hessian = loss_hessian(objective, coef, Sampling(cap=cap), outputs, masses)
     return np.roll(hessian, 1, axis=(1, 3)).reshape(len(outputs) * objective.columns, -1)
 
 
-def plain_gram(objective: Objective) -> Array:
-    """The weighted mean products of the columns, the intercept first."""
-    gram = upper_gram(objective, lambda part: part.weights)
+def plain_gram(objective: Objective, features: Array) -> Array:
+    """The weighted mean products of the intercept's column and some rising `features`."""
+    gram = upper_gram(objective, lambda part: part.weights, features)
     if not np.isfinite(gram[0].diagonal()).all():
         raise NotFiniteError
     mirror_upper(gram)
-    return np.roll(gram[0, :, : objective.columns], 1, axis=(0, 1))
+    return np.roll(gram[0, :, : len(features) + 1], 1, axis=(0, 1))
 
 
 def as_variables(coef: Array, outputs: Array) -> Array:
@@ -105,12 +110,12 @@ def _factor_in_order(matrix: Array, pivot: float) -> tuple[Array, Array]:
     return kept, np.ascontiguousarray(columns[:rank, kept].T)
 
 
-def _surviving_masses(table: Array, weights: Array) -> Mass:
+def _surviving_masses(extinct: float, table: Array, weights: Array) -> Mass:
     of_pair = pair_masses(table, weights)
 
     def surviving(index: int) -> tuple[Array, float]:
         mass, share = of_pair(index)
-        return np.where(mass > _EXTINCT * weights, mass, 0), share
+        return np.where(mass > extinct * weights, mass, 0), share
 
     return surviving
 
@@ -131,12 +136,15 @@ class Separation:
         outputs: Array,
         centre: Array,
         free: Array | None = None,
+        extinct: float = EXTINCT,
     ) -> Self:
         """Only the columns that are `free` of a penalty can diverge; `centre` is theirs."""
-        plain = information(objective, np.zeros(objective.shape), outputs, plain_masses)
+        cap = typical_norm(objective)  # or an outlier's rounding would hide the other rows
+        plain = information(objective, np.zeros(objective.shape), outputs, plain_masses, cap)
         among = None if free is None else np.tile(np.append(True, free), len(outputs))
         whole = Basis.of(plain, among)
-        rest = Basis.of(information(objective, coef, outputs, _surviving_masses), whole.kept)
+        surviving = partial(_surviving_masses, extinct)
+        rest = Basis.of(information(objective, coef, outputs, surviving, cap), whole.kept)
         lost = whole.kept & ~rest.kept
         directions = np.eye(len(lost))[:, lost]
         directions[rest.kept] = -rest.dependence[:, lost[~rest.kept]]

@@ -9,7 +9,10 @@ separating direction gives a tiny decrement and a long step, with much or all st
 import math
 
 from .._kernels.arrays import Array
+from .._objective.curvature import MAX_ENTRIES
+from .._objective.hessian import Full
 from .._objective.objective import Objective, Point
+from .._objective.separation import diverges
 from .conjugate import conjugate_gradients
 from .line_search import moved
 from .method import Method, Step
@@ -91,17 +94,27 @@ class StopRule:
         if objective.ridge_gap(point) <= method.tolerance:
             return Status.CONVERGED
         blind = ladder.curvature.is_blind(objective)
-        if not objective.has_optimum and ladder.is_exact:
-            if blind or (self._plateau and ladder.curvature.has_faded(objective)):
-                return Status.SEPARATED
-        elif not objective.has_optimum and self._plateau:
-            return Status.SEPARATED
+        if not objective.has_optimum and (status := self._judge_separation(point, blind)):
+            return status
         if blind:
             ladder.climb(point)
             return None
         if objective.has_optimum or ladder.is_exact or not objective.is_smooth:
             return Status.CONVERGED
         return self._judge_on_coarse_curvature(point)
+
+    def _judge_separation(self, point: Point, blind: bool) -> Status | None:
+        """Outliers give the same signs, but the other rows then determine every coefficient."""
+        objective, ladder = self._method.objective, self._method.ladder
+        if ladder.is_exact:
+            if blind:
+                return Status.SEPARATED
+            suspect = self._plateau and ladder.curvature.has_faded(objective)
+        elif objective.is_smooth or Full.entries(objective) > MAX_ENTRIES:
+            return Status.SEPARATED if self._plateau else None
+        else:
+            suspect = self._plateau or objective.largest_change(point.coef) > _CERTAIN_SCORE
+        return Status.SEPARATED if suspect and diverges(objective, point.coef) else None
 
     def _judge_on_coarse_curvature(self, point: Point) -> Status:
         """That can hide a separating direction. Newton's own step follows it, while it curves."""

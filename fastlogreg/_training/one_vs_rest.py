@@ -60,6 +60,8 @@ def _fit_together(trainer: Trainer, each: list[Outcomes]) -> Iterator[tuple[int,
     binary = trainer.problem(each[0], Experience()).objective
     if (size := group_size(binary, trainer.settings)) == 1:
         return
+    if trainer.redundancy(binary):  # shared passes know only one penalty for all columns
+        return
     assert binary.source.whole is not None
     block, weights, targets = binary.source.whole.block, binary.source.whole.weights, rows.targets
     shares = np.array([outcomes.shares[1] for outcomes in each])

@@ -18,15 +18,15 @@ from .._input.penalties import ColumnTerms
 from .._kernels.arrays import Array
 from .._objective.composite import Composite
 from .._objective.firth import Firth
-from .._objective.objective import Point
-from .._objective.redundancy import holding_redundant_columns
+from .._objective.objective import Objective, Point
+from .._objective.redundancy import Redundancy
+from .._objective.separation import separating_columns
 from .._solvers.firth import minimise_firth
 from .._solvers.gradient_descent import Experience, Plan, gradient_descent
 from .._solvers.minimise import Settings, minimise
 from .._solvers.result import Result, Status
 from .outcomes import Outcomes
 from .problem import Penalty, Problem
-from .separation import separating_columns
 
 _MAPPED_BYTES = 1 << 31  # a larger memory-mapped X may not leave room for even a sparse copy
 
@@ -102,6 +102,9 @@ class Trainer:
         earlier = past.weight if past else None
         return Problem.of(self.data, self.design, outcomes, self.penalty, self.threads, earlier)
 
+    def redundancy(self, objective: Objective) -> Redundancy | None:
+        return Redundancy.of(objective, self.design.solver_centre, self.settings.seed)
+
     def fit(
         self,
         outcomes: Outcomes,
@@ -117,18 +120,16 @@ class Trainer:
         centred = not (self.plan and self.plan.rate)  # else steps are in the user's own units
         start = None if start is None else problem.from_model(start, centred)
         experience = replace(past) if past else Experience()
-        if not self.plan:
-            centre = self.design.centre
-            problem.objective = holding_redundant_columns(problem.objective, centre, settings.seed)
+        objective = problem.objective
         if self.plan:
             online = experience if past else None
-            result = gradient_descent(problem.objective, settings, self.plan, start, online)
-        elif isinstance(problem.objective, Firth):
-            result = minimise_firth(problem.objective, settings)
+            result = gradient_descent(objective, settings, self.plan, start, online)
+        elif redundancy := self.redundancy(objective):
+            objective, result = _minimise_despite(redundancy, objective, settings, start)
         else:
-            result = minimise(problem.objective, settings, start)
+            result = _minimise(objective, settings, start)
         if result.status is Status.SEPARATED:
-            columns = separating_columns(problem.objective, result.coef, self.design.centre)
+            columns = separating_columns(objective, result.coef, self.design.centre)
             result = replace(
                 result, separating=columns, status=result.status if columns else Status.STALLED
             )
@@ -146,6 +147,28 @@ class Trainer:
         held.free[:-1] = columns[:, None]
         settings = replace(self.settings, max_iter=None, shelf=None)
         return held.evaluate(minimise(held, settings).coef)
+
+
+def _minimise(objective: Objective, settings: Settings, start: Array | None) -> Result:
+    if isinstance(objective, Firth):
+        return minimise_firth(objective, settings)
+    return minimise(objective, settings, start)
+
+
+def _minimise_despite(
+    redundancy: Redundancy, objective: Objective, settings: Settings, start: Array | None
+) -> tuple[Objective, Result]:
+    """Goes on with fainter ridges while the minimum lies far below what they were made for."""
+    value, values = 1.0, []
+    while True:
+        guarded = redundancy.added_to(objective, value)
+        result = _minimise(guarded, settings, start)
+        values += result.values
+        done = result.status is not Status.CONVERGED or values[-1] > value / 10
+        if done or not len(redundancy.faint):
+            return guarded, replace(result, values=values)
+        value, start = values[-1], result.coef
+        settings = replace(settings, max_iter=settings.iterations - len(result.values))
 
 
 def _require_descent_applies(plan: Plan, data: Dataset, penalty: Penalty) -> None:

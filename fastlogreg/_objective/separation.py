@@ -1,18 +1,21 @@
-"""The columns to name when a fit finds the classes separated."""
+"""The columns whose coefficients diverge, judging by the rows that have lost their curvature."""
 
 import numpy as np
 
 from .._kernels.arrays import Array
-from .._objective.composite import Composite
-from .._objective.curvature import MAX_ENTRIES
-from .._objective.hessian import Full
-from .._objective.identification import Separation
-from .._objective.objective import Objective
+from .composite import Composite
+from .curvature import MAX_ENTRIES
+from .hessian import Full
+from .identification import EXTINCT, Separation
+from .objective import Objective
 
 _NOTABLE = 0.2  # of the largest effect
+_EXTINCT_AT_REST = 1e-9
 
 
-def separating_columns(objective: Objective, coef: Array, centre: Array) -> list[int]:
+def separating_columns(
+    objective: Objective, coef: Array, centre: Array, extinct: float = EXTINCT
+) -> list[int]:
     """By falling effect. Empty if the rows that keep some curvature determine every coefficient."""
     free = np.broadcast_to(np.ravel(objective.ridge) == 0, objective.columns - 1)
     if isinstance(objective, Composite):
@@ -23,7 +26,12 @@ def separating_columns(objective: Objective, coef: Array, centre: Array) -> list
     named = effects >= _NOTABLE * effects.max()
     if Full.entries(objective) <= MAX_ENTRIES:
         outputs = np.arange(objective.is_softmax, objective.outputs)
-        found = Separation.of(objective, coef, outputs, centre, free)
+        found = Separation.of(objective, coef, outputs, centre, free, extinct)
         if found.of_the_rest.kept.any():  # else every column could diverge, as no row is left
             named = found.diverging.reshape(len(outputs), -1)[:, 1:].any(axis=0)
     return [column for column in np.argsort(-effects, kind="stable").tolist() if named[column]]
+
+
+def diverges(objective: Objective, coef: Array) -> bool:
+    """Whether some coefficient does, once steps have come to rest."""
+    return bool(separating_columns(objective, coef, np.zeros(len(coef) - 1), _EXTINCT_AT_REST))

@@ -1,0 +1,1 @@
+"""Random hard problems, each checked by an independent solver in extended precision."""
