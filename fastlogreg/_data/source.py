@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from .._kernels.arrays import NO_LABELS, NO_MATRIX, Array
 from .._kernels.losses import CROSS_ENTROPY, Loss
 from .._kernels.sampling import draw
+from . import cost
 from .block import Block
 from .threads import Returned
 
@@ -82,6 +83,11 @@ class Extent(NamedTuple):
     parts: int
     pass_work: float
     gram_work: tuple[float, float]  # for one row, in float64 and in float32
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether most columns rarely meet in a row."""
+        return self.gram_work[0] < self.columns**2 * cost.MULTIPLY_ADD / 8
 
     def scaled(self, rows: int) -> "Extent":
         """That of so many rows of the same kind."""

@@ -27,6 +27,11 @@ class Curvature(ABC):
     def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None: ...
 
     @staticmethod
+    def suits(objective: Objective) -> bool:
+        """Whether it can help with such data at all."""
+        return True
+
+    @staticmethod
     @abstractmethod
     def entries(objective: Objective) -> int:
         """The size of its matrices."""

@@ -36,9 +36,7 @@ def _factoring_work(objective: Objective, count: int) -> float:
 
     The matrix then saves few steps, and has to repay the factorings of a whole fit.
     """
-    rarely_meet = (
-        objective.source.extent.gram_work[0] < objective.columns**2 * cost.MULTIPLY_ADD / 8
-    )
+    rarely_meet = objective.source.extent.is_sparse
     dear = (work := factor_work(count)) > 4 * objective.pass_work
     return work * (_FACTORINGS_OF_A_FIT if rarely_meet and dear else _FACTORINGS)
 

@@ -3,7 +3,6 @@
 That is the diagonal, and near the end one whose damping hides nearly collinear columns.
 """
 
-from .._objective.diagonal import Diagonal
 from .._objective.objective import Objective, Point
 from .ladder import Ladder
 from .lbfgs import Lbfgs
@@ -21,7 +20,7 @@ class Hybrid(Method):
     def _current(self) -> Method:
         ladder = self.ladder
         doubtful = ladder.is_confirming and ladder.curvature.is_damped(self.objective)
-        return self._newton if ladder.rung.kind is Diagonal or doubtful else self._lbfgs
+        return self._newton if ladder.rung.is_coarse or doubtful else self._lbfgs
 
     def advance(self, point: Point) -> Step:
         if self._current is self._lbfgs:

@@ -11,7 +11,6 @@ from dataclasses import replace
 from statistics import linear_regression
 
 from .._objective.curvature import Curvature
-from .._objective.diagonal import Diagonal
 from .._objective.grams import Sampling
 from .._objective.hessian import Full
 from .._objective.objective import NotFiniteError, Objective, Point
@@ -92,6 +91,8 @@ class Ladder:
             return work > 4 * price and work - self._built > price / 2 and remaining > 2 * price
         # The better rung will be built about three times. A worse outlook shortens the wait.
         waited = (work - self._arrival) * remaining > (2 * price) ** 2
+        if better.is_coarse:  # it may not help at all
+            waited = work - self._arrival > 3 * price
         return len(self._progress) >= _EVIDENCE and remaining > 3 * price and waited
 
     def _rebuild_is_due(self, point: Point, remaining: float) -> bool:
@@ -171,7 +172,7 @@ class Ladder:
 
     def _new_curvature(self, point: Point) -> Curvature:
         kind, objective, rows, work = self.rung
-        if self._single and kind is not Diagonal and work > NEGLIGIBLE_WORK:
+        if self._single and not self.rung.is_coarse and work > NEGLIGIBLE_WORK:
             with suppress(NotFiniteError):
                 curvature = kind(objective, point.coef, Sampling(rows, self._seed, single=True))
                 if curvature.least_pivot > _SINGLE_PIVOT:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from .._kernels.arrays import Array
 from .._objective.composite import Composite
-from .._objective.diagonal import Diagonal
 from .._objective.objective import NotFiniteError, Objective, Point
 from .._objective.row_space import row_space, row_space_work
 from .descent import descend
@@ -151,7 +150,7 @@ def _matrix_in_reach(
     objective: Objective, ladder: list[Rung], passes: int = _MATRIX_PASSES
 ) -> bool:
     budget = passes * objective.pass_work
-    return any(rung.kind is not Diagonal and rung.work < budget for rung in ladder)
+    return any(not rung.is_coarse and rung.work < budget for rung in ladder)
 
 
 def only_the_diagonal_is_in_reach(objective: Objective) -> bool:

@@ -7,6 +7,7 @@ from .._objective.curvature import MAX_ENTRIES, Curvature
 from .._objective.diagonal import Diagonal
 from .._objective.free_hessian import FreeHessian
 from .._objective.grams import Sampling
+from .._objective.heavy_block import HeavyBlock
 from .._objective.hessian import ClassBlocks, Full
 from .._objective.kronecker import Kronecker
 from .._objective.objective import Objective
@@ -25,9 +26,15 @@ class Rung(NamedTuple):
     rows: float  # drawn from that for each Gram matrix
     work: float
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether it knows only the diagonal of most columns."""
+        return issubclass(self.kind, Diagonal)
+
 
 def _rung(kind: type[Curvature], objective: Objective, rows: float) -> Rung:
-    rows = rows if rows < objective.source.rows / 2 else math.inf
+    sampled = rows < objective.source.rows / 2 and not issubclass(kind, Diagonal)
+    rows = rows if sampled else math.inf
     work = kind.work(objective, Sampling(rows, single=objective.tolerates_single))
     work += objective.pass_work * (0 < rows < math.inf)  # its share of finding the leverages
     return Rung(kind, objective, rows, work)
@@ -54,14 +61,16 @@ def _balanced(kind: type[Curvature], objective: Objective, pass_work: float) -> 
 
 def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
     """From the best rung that is cheap enough to start on, to the best that fits in memory."""
-    kinds: list[type[Curvature]] = [Diagonal, Kronecker, ClassBlocks, Full]
+    kinds: list[type[Curvature]] = [Diagonal, HeavyBlock, Kronecker, ClassBlocks, Full]
     if not objective.is_softmax:
-        kinds = [Diagonal, Full] if objective.coupled else [Diagonal]
+        kinds = [Diagonal, HeavyBlock] + [Full] * objective.coupled
     if not objective.is_smooth:
         kinds = [Diagonal, FreeHessian]
-    kinds = [kind for kind in kinds if kind.entries(objective) <= MAX_ENTRIES]
+    kinds = [
+        kind for kind in kinds if kind.suits(objective) and kind.entries(objective) <= MAX_ENTRIES
+    ]
     ladder = [_balanced(kind, objective, objective.pass_work) for kind in kinds]
-    while kinds[-1] is not Diagonal and ladder[-1].rows < math.inf:
+    while ladder[-1].rows < math.inf:
         ladder.append(_rung(kinds[-1], objective, 4 * ladder[-1].rows))
     ladder = [
         rung
@@ -71,13 +80,16 @@ def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
     budget = (
         _FIRST_BUILD_PASSES if objective.is_smooth else _FIRST_BUILD_PASSES_WITH_KINKS
     ) * objective.pass_work + NEGLIGIBLE_WORK
-    while len(ladder) > 1 and ladder[1].work <= budget and ladder[1].kind is not ladder[0].kind:
-        del ladder[0]
+    for rung, before in reversed(list(zip(ladder[1:], ladder, strict=False))):
+        # Only slow progress shows that a heavy block would pay.
+        if rung.work <= budget and rung.kind is not before.kind and not rung.is_coarse:
+            ladder = ladder[ladder.index(rung) :]
+            break
     if sample is None:
         return ladder
     stand_ins = [_balanced(kind, sample, objective.pass_work) for kind in kinds[1:]]
     for stand_in in reversed(stand_ins):
-        if stand_in.work <= budget:
+        if stand_in.work <= budget and not stand_in.is_coarse:
             as_good = kinds[kinds.index(stand_in.kind) :]
             return [stand_in, *(rung for rung in ladder if rung.kind in as_good)]
     return ladder
