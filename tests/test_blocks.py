@@ -39,7 +39,7 @@ def assert_acts_as(block, X, outputs, rng):
 @given(rows=st.integers(2, 500), columns=st.integers(1, 70), seed=seeds)
 def test_picked_rows_of_picked_rows(layout, rows, columns, seed):
     rng = np.random.default_rng(seed)
-    X, outputs = rng.normal(size=(rows, columns)), rng.choice([1, 3, 9])
+    X, outputs = rng.normal(size=(rows, columns)), rng.choice([1, 3, 9, 20, 45, 70])
     first, second = np.sort(rng.integers(rows - 1, size=(2, rows)))
     block = block_of(LAYOUTS[layout](X), True).span(1, rows).picked(first)
     assert_acts_as(block, X[1:][first], outputs, rng)

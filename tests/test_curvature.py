@@ -1,6 +1,7 @@
 """The kernels that only speed a fit up, whose faults a converged fit would hide."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -15,9 +16,12 @@ from fastlogreg._objective import grams
 from fastlogreg._objective.cholesky import Cholesky
 from fastlogreg._objective.diagonal import Diagonal
 from fastlogreg._objective.grams import Sampling
+from fastlogreg._objective.heavy_block import HeavyBlock
 from fastlogreg._objective.hessian import ClassBlocks, Full
 from fastlogreg._objective.kronecker import Kronecker
-from fastlogreg._objective.objective import Objective
+from fastlogreg._objective.low_rank import LowRank
+from fastlogreg._objective.objective import Objective, Point
+from fastlogreg._solvers.history import History
 
 from . import reference
 from .support import LAYOUTS, make_data
@@ -86,6 +90,67 @@ def test_the_diagonal_is_taken_after_centring(shape, layout):
         shear[-1, :-1] = -block[-1, :-1] / block[-1, -1]
         steps.append(shear @ (shear.T @ own_slope / np.diag(shear.T @ block @ shear)))
     assert_allclose(solved(Diagonal, objective, coef, slope), centred(steps), atol=1e-9)
+
+
+@given(shape=shapes.filter(lambda shape: shape[1] > 3))
+def test_the_heavy_block_is_whole_and_the_rest_diagonal(shape):
+    objective, coef, slope, hessian = setting(shape, layout="csr")
+    curvature, steps = HeavyBlock(objective, coef, Sampling()), []
+    kept = np.eye(objective.columns, dtype=bool)
+    kept[np.ix_(curvature._heavy, curvature._heavy)] = True
+    for block, own_slope in zip(class_blocks(hessian, slope), slope, strict=True):
+        shear = np.eye(len(block))
+        shear[-1, :-1] = -block[-1, :-1] / block[-1, -1]
+        steps.append(shear @ np.linalg.solve(shear.T @ block @ shear * kept, shear.T @ own_slope))
+    assert len(curvature._heavy) > 1
+    assert_allclose(curvature.solve(slope.T.copy()).T, centred(steps), atol=1e-6)
+
+
+def test_low_rank_takes_up_a_few_strong_factors():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 5)) @ rng.normal(size=(5, 200)) + rng.normal(size=(3000, 200)) + 1
+    X *= 10 ** rng.uniform(-1, 3, 200)
+    y = rng.integers(2, size=3000, dtype=np.int32)
+    whole = Part(0, block_of(X, True), y, np.full(3000, 1 / 3000))
+    objective = Objective(MemorySource.of(whole, 1, 1), 0.0, True, np.full(2, 0.5))
+    hessian = reference.hessian(X, y, np.zeros((1, 201)))
+
+    def condition(kind):
+        solve = kind(objective, np.zeros((201, 1)), Sampling()).solve
+        values = np.linalg.eigvals(np.hstack([solve(each[:, None]) for each in hessian])).real
+        return values.max() / values.min()
+
+    assert condition(LowRank) < 10 < 500 < condition(Diagonal)
+
+
+@pytest.mark.parametrize("size", [7, 150_000])
+def test_the_history_gives_the_direction_of_the_two_loops(size):
+    rng, history = np.random.default_rng(0), History(3, size, np.float64, threads=2)
+    bends, inverse = rng.uniform(1, 9, (2, size, 1))
+    points = [Point(coef, 0.0, bends * coef, False) for coef in rng.normal(size=(6, size, 1))]
+    pairs = []
+    for old, new in pairwise(points):
+        history.add(old, new)
+        pairs = [*pairs[-2:], (new.coef - old.coef, new.gradient - old.gradient)]
+        expected, weights = new.gradient, []
+        for step, change in reversed(pairs):
+            weights.append(np.vdot(step, expected) / np.vdot(step, change))
+            expected = expected - weights[-1] * change
+        expected = expected * inverse
+        for step, change in pairs:
+            expected += (weights.pop() - np.vdot(change, expected) / np.vdot(step, change)) * step
+        found = history.solve(new.gradient.copy(), lambda vector: vector * inverse)
+        assert_allclose(found, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("classes", [3, 17, 45, 70])
+def test_float32_coefficients_of_sparse_data(classes):
+    objective, coef, slope, _ = setting((200, 6, classes), layout="csr")
+    objective.single = True
+    point = objective.evaluate(coef)
+    assert point.coef.dtype == np.float32
+    assert_allclose(point.gradient.T, slope, atol=1e-6)
+    assert_allclose(objective.in_double(point).gradient.T, slope, atol=1e-8)
 
 
 @given(shape=shapes, layout=st.sampled_from(["row-major", "column-major"]))

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import OneHotEncoder
 
 from fastlogreg import LogisticRegression
 from fastlogreg._objective import objective
+from fastlogreg._objective.objective import Objective
 from fastlogreg._solvers import rungs
 
 from . import reference
@@ -169,3 +171,35 @@ def test_a_warm_start_on_other_data_reaches_that_optimum():
 def test_a_warm_start_after_the_shape_changed_is_a_cold_fit(change):
     model, data = LogisticRegression(warm_start=True).fit(*make_data()), make_data(**change)
     assert_array_equal(theta_of(model.fit(*data)), theta_of(fit(*data)))
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    counted, original = [], Objective._pass
+
+    def counting(*arguments):
+        counted.append(None)
+        return original(*arguments)
+
+    monkeypatch.setattr(Objective, "_pass", counting)
+    return counted
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_nested_categories_of_many_levels_take_few_passes(classes, passes):
+    rng = np.random.default_rng(0)
+    shop, customer = (7000 ** rng.random((2, 60_000))).astype(int)
+    day = rng.integers(60, size=60_000)
+    codes = np.column_stack([shop % 100, shop % 10, day, day // 7, day % 7, customer])
+    X = OneHotEncoder().fit_transform(codes)
+    y = draw_labels(X, classes, rng)
+    assert_provably_optimal(fit(X, y, C=10, tol=1e-10), X, y)
+    assert len(passes) < 120
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_thousands_of_correlated_dense_columns(classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 20)) @ rng.normal(size=(20, 2950)) + rng.normal(size=(2000, 2950))
+    y = draw_labels(X, classes, rng)
+    assert_provably_optimal(fit(X, y, C=1e-3, tol=1e-10), X, y)

@@ -56,11 +56,12 @@ class SparseBlock(StoredBlock):
     def _tile(self, classes: int) -> Tile:
         height = padded(max(min(_TILE_SCORES // classes, self.rows), 1), 4)
         scores = aligned_zeros(classes, height)
-        by_row = aligned_zeros(height, padded(classes, 8) if classes > 1 else 1)
+        by_row = aligned_zeros(height, padded(classes, 4) if classes > 1 or self.squares else 1)
         return Tile(by_row, scores, scores)
 
     def sweep(self, loss: Loss, coef: Array, gradient: Array, single: bool = False) -> float:
         tile = self._tile(max(coef.shape[1], gradient.shape[1]))
+        coef = np.ascontiguousarray(coef)
         return sweep(self.kernel_rows(), 0, self.rows, loss, coef, tile, gradient)
 
     def run_batches(self, loss: Loss, coef: Array, size: int, update: Update) -> None:

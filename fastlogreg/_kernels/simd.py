@@ -39,6 +39,9 @@ class Emitter:
     def plus(self, index: Any, offset: int) -> Any:
         return self.builder.add(index, index.type(offset), flags=["nsw"])
 
+    def least(self, first: Any, second: Any) -> Any:
+        return self.builder.select(self.builder.icmp_signed("<", first, second), first, second)
+
     def whole_vectors(self, length: Any) -> Any:
         return self.builder.and_(self.plus(length, self.lanes - 1), length.type(-self.lanes))
 
@@ -96,6 +99,18 @@ class Emitter:
         order = ir.Constant(ir.VectorType(_LANE, len(lanes)), list(lanes))
         return self.builder.shuffle_vector(first, second, order)
 
+    def first_lanes(self, count: Any) -> Any:
+        """The mask of the lanes below `count`."""
+        lanes = ir.Constant(ir.VectorType(count.type, self.lanes), list(range(self.lanes)))
+        return self.builder.icmp_signed("<", lanes, self.splat(count))
+
+    def converted(self, vector: Any, element: Any) -> Any:
+        """To the floating-point type `element`."""
+        if vector.type.element == element:
+            return vector
+        convert = self.builder.fpext if element == ir.DoubleType() else self.builder.fptrunc
+        return convert(vector, ir.VectorType(element, vector.type.count))
+
     def splat(self, scalar: Any) -> Any:
         empty = ir.Constant(ir.VectorType(scalar.type, self.lanes), None)
         first = self.builder.insert_element(empty, scalar, _LANE(0))
@@ -114,8 +129,7 @@ class Emitter:
     def add_to(self, address: Any, value: Any) -> None:
         """Add a vector of either precision to float64 memory."""
         old = self.load(address, value.type.count)
-        widened = value if value.type == old.type else self.builder.fpext(value, old.type)
-        self.store(self.builder.fadd(old, widened), address)
+        self.store(self.builder.fadd(old, self.converted(value, old.type.element)), address)
 
     def totals(self, vectors: Sequence[Any]) -> Any:
         """The vector of the sums of `vectors`, whose number is a power of two."""

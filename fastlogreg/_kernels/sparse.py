@@ -9,12 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, Tile
-from .jit import helper
-from .vector import LANES, load, load_within, prefetch, splat, store_within
+from .sparse_rows import gather_row, scatter_row
 
 CACHED_COEFFICIENTS = 1 << 17  # as many as stay in a core's cache
-
-_ENTRIES_AHEAD = np.uint64(16)
 
 
 class Compressed(NamedTuple):
@@ -36,22 +33,6 @@ def load_row(rows: Compressed, row: int, factor: float, out: Array) -> None:
     out[rows.columns] = rows.constant * factor
 
 
-@helper
-def _prefetch_ahead(rows: Compressed, entry: int, table: Array) -> None:
-    """The row of `table` that a later entry will need."""
-    ahead = np.uint64(entry + _ENTRIES_AHEAD)
-    if table.size > CACHED_COEFFICIENTS and ahead < np.uint64(len(rows.indices)):
-        own = table[np.uint64(rows.indices[ahead])]
-        for k in range(0, len(own), 64 // table.itemsize):
-            prefetch(own, k)
-
-
-@helper
-def _value(rows: Compressed, entry: int) -> float:
-    value = np.float64(rows.values[entry])
-    return value * value if rows.squared else value
-
-
 def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) -> None:
     if len(coef) == 0:
         return
@@ -64,15 +45,9 @@ def forward(rows: Compressed, start: int, stop: int, coef: Array, tile: Tile) ->
             for entry in range(first, last):
                 a, b, c = b, c, a + rows.values[entry] * coef[np.uint64(rows.indices[entry]), 0]
             tile.features[row, 0] = a + b + c
-            continue
-        for entry in range(first, last):
-            _prefetch_ahead(rows, entry, coef)
-        for k in range(0, classes, LANES):
-            scores = splat(0)
-            for entry in range(first, last):
-                weights = load_within(coef[np.uint64(rows.indices[entry])], k)
-                scores = scores + _value(rows, entry) * weights
-            store_within(tile.features[row], k, scores)
+        else:
+            own = tile.features[row]
+            gather_row(rows.values, rows.indices, first, last, rows.squared, coef, own)
     for k in range(classes):
         intercept = rows.constant * coef[rows.columns, k]
         for row in range(stop - start):
@@ -91,17 +66,13 @@ def backward(rows: Compressed, start: int, stop: int, tile: Tile, out: Array) ->
         first = np.uint64(ends[row] - base)
         last = np.uint64(ends[row + 1] - base)
         residual = tile.scores[0, row]
-        if classes == 1 and not rows.squared:
+        if classes > 1:
+            own = tile.features[row]
+            scatter_row(rows.values, rows.indices, first, last, rows.squared, out, own)
+        elif rows.squared:
             for entry in range(first, last):
-                out[np.uint64(rows.indices[entry]), 0] += rows.values[entry] * residual
-        elif classes == 1:
-            for entry in range(first, last):
-                out[np.uint64(rows.indices[entry]), 0] += _value(rows, entry) * residual
+                value = np.float64(rows.values[entry])
+                out[np.uint64(rows.indices[entry]), 0] += value * value * residual
         else:
             for entry in range(first, last):
-                _prefetch_ahead(rows, entry, out)
-                value = _value(rows, entry)
-                sums = out[np.uint64(rows.indices[entry])]
-                for k in range(0, classes, LANES):
-                    added = value * load(tile.features[row], k)
-                    store_within(sums, k, load_within(sums, k) + added)
+                out[np.uint64(rows.indices[entry]), 0] += rows.values[entry] * residual

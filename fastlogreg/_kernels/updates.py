@@ -1,5 +1,7 @@
 """Vector operations of the solvers, fused so that large coefficient arrays are read once."""
 
+import numpy as np
+
 from .arrays import Array
 from .jit import helper, kernel
 from .vector import LANES, lane_sum, load_within, splat, store_within
@@ -14,6 +16,20 @@ def _add_multiple(target: Array, factor: float, source: Array) -> None:
 def add_multiple(target: Array, factor: float, source: Array) -> None:
     """target += factor * source, for contiguous arrays of one shape."""
     _add_multiple(target.reshape(-1), factor, source.reshape(-1))
+
+
+@kernel
+def _dot(left: Array, right: Array) -> float:
+    total = splat(0)
+    for at in range(0, len(left), LANES):
+        total = total + load_within(left, at) * load_within(right, at)
+    return lane_sum(total)
+
+
+def dot(left: Array, right: Array) -> float:
+    """Summed in float64, whatever their precision."""
+    exact = left.itemsize == 8
+    return float(np.vdot(left, right)) if exact else _dot(left.reshape(-1), right.reshape(-1))
 
 
 @helper

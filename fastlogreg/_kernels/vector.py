@@ -119,19 +119,9 @@ def _widen(builder: Any, value: Any, dtype: Any) -> Any:
     return (builder.sitofp if getattr(dtype, "signed", False) else builder.uitofp)(value, FLOATS)
 
 
-def _narrow(builder: Any, value: Any, dtype: Any) -> Any:
-    single = ir.VectorType(ir.FloatType(), LANES)
-    return value if dtype == types.float64 else builder.fptrunc(value, single)
-
-
 def _remaining(code: Emitter, array_type: Any, array: Any, index: Any) -> Any:
     view = code.context.make_array(array_type)(code.context, code.builder, array)
     return code.builder.sub(code.builder.extract_value(view.shape, 0), index)
-
-
-def _first_lanes(code: Emitter, count: Any) -> Any:
-    lanes = ir.Constant(INTEGERS, list(range(LANES)))
-    return code.builder.icmp_signed("<", lanes, code.splat(count))
 
 
 def _entry(code: Emitter, array_type: Any, array: Any, index: Any) -> Any:
@@ -163,7 +153,10 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         code = Emitter(context, builder, types.float64)
-        code.store(_narrow(builder, values[2], array.dtype), code.address(array, *values[:2]))
+        code.store(
+            code.converted(values[2], context.get_data_type(array.dtype)),
+            code.address(array, *values[:2]),
+        )
 
     return types.void(array, types.intp, VECTOR), emit
 
@@ -192,7 +185,7 @@ def load_within(_: Any, array: Any, start: Any) -> Any:
                             builder.insert_element(builder.load(result), entry, lane), result
                         )
                 else:
-                    builder.store(code.load(address, mask=_first_lanes(code, count)), result)
+                    builder.store(code.load(address, mask=code.first_lanes(count)), result)
         return _widen(builder, builder.load(result), array.dtype)
 
     return VECTOR(array, types.intp), emit
@@ -207,12 +200,12 @@ def store_within(_: Any, array: Any, start: Any, vector: Any) -> Any:
         count = _remaining(code, array, *values[:2])
         address = code.address(array, *values[:2])
         whole = builder.icmp_signed(">=", count, count.type(LANES))
-        value = _narrow(builder, values[2], array.dtype)
+        value = code.converted(values[2], context.get_data_type(array.dtype))
         with builder.if_else(whole, likely=True) as (inside, at_end):
             with inside:
                 code.store(value, address)
             with at_end:
-                code.store(value, address, _first_lanes(code, count))
+                code.store(value, address, code.first_lanes(count))
 
     return types.void(array, types.intp, VECTOR), emit
 

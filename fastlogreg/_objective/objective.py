@@ -11,12 +11,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._data import cost
 from .._data.source import Part, Source
 from .._kernels.arrays import NO_MATRIX, NO_ROWS, Array
 from .._kernels.losses import CROSS_ENTROPY, QUADRATIC
-from .._kernels.updates import add_multiple
+from .._kernels.updates import add_multiple, dot
 
 CURVATURE_BYTES = 1 << 28  # per-row curvature beyond this is recomputed part by part
 _SINGLE_PENALTY = 1e-20
@@ -59,7 +60,7 @@ class Objective:
     def __post_init__(self) -> None:
         self.columns, self.outputs = self.shape = (self.source.columns, self.source.outputs)
         self._remembered: Array | None = None  # the coefficients of the parts' curvature
-        self._remembers = False
+        self._remembers, self._unasked = False, 0  # evaluations since curvature was asked for
         self.leverage_scales: Array | None = None  # see `grams.py`
         self.ridge = self.penalty if self.factors is None else self.penalty * self.factors
         self.least_ridge = self.penalty if self.factors is None else float(np.min(self.ridge))
@@ -100,6 +101,11 @@ class Objective:
         gains = self.source.gains_from_single
         self.single = gains and self.tolerates_single and self.pass_work >= _SINGLE_PASS_WORK
 
+    @property
+    def dtype(self) -> DTypeLike:
+        """Of points. Sparse data gains from float32 by coefficients that take less cache."""
+        return np.float32 if self.single and not self.source.multiplies_single else np.float64
+
     def give_up_single(self) -> None:
         self.single = False
 
@@ -120,6 +126,11 @@ class Objective:
         return coef, -float(shares @ logs)
 
     def evaluate(self, coef: Array) -> Point:
+        coef = coef.astype(self.dtype, copy=False)
+        writing = self._unasked * self.source.rows * self.outputs * 2 * cost.READ
+        self._remembers &= writing < self.source.pass_work / 4  # about half of recomputing it
+        self._unasked += 1
+
         def add(part: Part, out: Array) -> Any:
             table = part.curvature if self._remembers else NO_MATRIX
             assert table is not None
@@ -163,15 +174,11 @@ class Objective:
         return NO_MATRIX
 
     def _point(self, coef: Array, gradient: Array, losses: list[Any]) -> Point:
-        ridge = self.penalty / 2 * np.vdot(self._factored(coef), coef[:-1]) if self.penalty else 0.0
-        return Point(coef, float(sum(losses) + ridge), gradient, self._rounds)
+        ridge = self.penalty / 2 * dot(self._factored(coef), coef[:-1]) if self.penalty else 0.0
+        return Point(coef, float(sum(losses) + ridge), gradient, self.single)
 
     def _factored(self, coef: Array) -> Array:
         return coef[:-1] if self.factors is None else (coef[:-1] * self.factors).astype(coef.dtype)
-
-    @property
-    def _rounds(self) -> bool:
-        return self.single and self.source.multiplies_single
 
     def hessian_product(self, coef: Array, direction: Array) -> Array:
         curvature = self.curvature(coef)
@@ -191,22 +198,23 @@ class Objective:
     def curvature(self, coef: Array) -> Callable[[Part], Array]:
         """Gives the curvature of each row of a part at `coef`, as `_kernels/losses.py` defines it.
 
-        Once asked for, it is kept up to date by every evaluation, if it fits the budget.
+        Once asked for, evaluations keep it up to date, while that pays and fits the budget.
         """
 
-        def compute(part: Part) -> Array:
-            table = np.empty((self.outputs, part.block.rows))
+        def compute(part: Part, table: Array | None = None) -> Array:
+            table = np.empty((self.outputs, part.block.rows)) if table is None else table
             loss = part.loss(CROSS_ENTROPY, table, self._models())
             part.block.sweep(loss, coef, NO_MATRIX, self.single)
             return table
 
         def remember(part: Part) -> None:
-            part.curvature = compute(part)
+            part.curvature = compute(part, part.curvature)
 
         def recall(part: Part) -> Array:
             assert part.curvature is not None
             return part.curvature
 
+        self._unasked = 0
         if self._remembered is not coef:
             self.work += self.pass_work / 2 * self.source.resident  # else within the caller's read
             if self.outputs > self.remembered_outputs:

@@ -34,5 +34,7 @@ class SeparateModels(Objective):
         return np.stack([self.scales, np.zeros(self.outputs)])
 
     def _point(self, coef: Array, gradient: Array, losses: list[Array]) -> Point:
-        values = sum(losses) + self.penalty / 2 * np.einsum("jk,jk->k", coef[:-1], coef[:-1])
-        return Point(coef, float(values.sum()), gradient, self._rounds, values / self.scales**2)
+        values = sum(losses) + self.penalty / 2 * np.einsum(
+            "jk,jk->k", coef[:-1], coef[:-1], dtype=float
+        )
+        return Point(coef, float(values.sum()), gradient, self.single, values / self.scales**2)

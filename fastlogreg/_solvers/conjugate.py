@@ -79,4 +79,4 @@ def conjugate_gradients(
         search = following
     else:
         objective.give_up_single()
-    return direction.astype(np.float64, copy=False), found + rest
+    return direction.astype(objective.dtype, copy=False), found + rest

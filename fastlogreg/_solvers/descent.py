@@ -42,7 +42,8 @@ def descend(
                 status = rule.stuck()
         point = rule.final_point(point, status)
         values.append(point.value if point.values is None else point.values)
-    return Result(point.coef, status or Status.OUT_OF_ITERATIONS, gap, values), point
+    coef = point.coef.astype(float, copy=False)
+    return Result(coef, status or Status.OUT_OF_ITERATIONS, gap, values), point
 
 
 def _take_step(method: Method, point: Point, step: Step) -> Point | None:

@@ -1,6 +1,8 @@
-"""L-BFGS on a good approximation of the Hessian, and conjugate gradients on a poor one.
+"""L-BFGS, and conjugate gradients where that would crawl.
 
-That is the diagonal, and near the end one whose damping hides nearly collinear columns.
+On a coarse rung of sparse data L-BFGS needs the fewest passes while the curvature still changes,
+since no Newton step there deserves its solve. Conjugate gradients finish a fit that this leaves
+open. They also take over near the end from a rung whose damping hides nearly collinear columns.
 """
 
 from .._objective.objective import Objective, Point
@@ -9,24 +11,35 @@ from .lbfgs import Lbfgs
 from .method import Method, Step
 from .newton import Newton
 
+_LEAST_STEPS, MOST_STEPS = 30, 60  # of L-BFGS, before it counts as crawling
+_QUADRATIC_GAP = 1e-4
+
 
 class Hybrid(Method):
     def __init__(self, objective: Objective, ladder: Ladder, tolerance: float) -> None:
         super().__init__(objective, ladder, tolerance)
         self._newton = Newton(objective, ladder, tolerance)
         self._lbfgs = Lbfgs(objective, ladder, tolerance)
+        self._steps, self._gap = 0, 1.0
+        self.crawls = not objective.source.extent.is_sparse  # dense columns are too correlated
 
     @property
     def _current(self) -> Method:
         ladder = self.ladder
+        if ladder.rung.is_coarse:
+            return self._newton if self.crawls or ladder.is_confirming else self._lbfgs
         doubtful = ladder.is_confirming and ladder.curvature.is_damped(self.objective)
-        return self._newton if ladder.rung.is_coarse or doubtful else self._lbfgs
+        return self._newton if doubtful else self._lbfgs
 
     def advance(self, point: Point) -> Step:
-        if self._current is self._lbfgs:
-            return self._lbfgs.advance(point)
-        self._newton.renew_curvature(point)
-        return self.propose(point)
+        self.crawls |= self._steps >= (_LEAST_STEPS if self._gap < _QUADRATIC_GAP else MOST_STEPS)
+        if self._current is self._newton:
+            self._lbfgs.forget()
+            self._newton.renew_curvature(point)
+            return self.propose(point)
+        step = self._lbfgs.advance(point)
+        self._steps, self._gap = self._steps + 1, step.gap / self.ladder.caution
+        return step
 
     def propose(self, point: Point) -> Step:
         return self._current.propose(point)

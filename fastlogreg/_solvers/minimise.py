@@ -8,7 +8,7 @@ from .._objective.composite import Composite
 from .._objective.objective import NotFiniteError, Objective, Point
 from .._objective.row_space import row_space, row_space_work
 from .descent import descend
-from .hybrid import Hybrid
+from .hybrid import MOST_STEPS, Hybrid
 from .ladder import Ladder
 from .lbfgs import Lbfgs
 from .method import Method
@@ -22,7 +22,7 @@ from .working_sets import minimise_on_working_sets
 _ITERATIONS = 1000
 _SAMPLE_ROWS_PER_COEFFICIENT = 8
 _SAMPLE_ITERATIONS = 15
-_ROW_SPACE_PASSES = 150
+_WIDE_PASSES = 90  # that a fit with more columns than rows typically takes
 _EXACT_PASSES = {"auto": 3, "newton": 200, "lbfgs": 0}  # the most that an exact Hessian may cost
 _METHODS: dict[str, type[Method]] = {"auto": Hybrid, "newton": Newton, "lbfgs": Lbfgs}
 _MATRIX_PASSES = 300
@@ -115,9 +115,10 @@ def _cheap_start(
         tolerance = 0.1 * coefficients / (2 * size)
         inner = replace(inner, tolerance=tolerance, max_iter=_SAMPLE_ITERATIONS)
         return _minimise(sample, inner, None, rough=True).coef, sample, False
+    saved_passes = _WIDE_PASSES * (1 - (rows + 1) / objective.columns)
     if (
-        objective.columns > 1.5 * (rows + 1)
-        and row_space_work(objective) < _ROW_SPACE_PASSES * objective.pass_work
+        objective.columns > 1.5 * rows
+        and row_space_work(objective) < saved_passes * objective.pass_work
     ):
         reduced, expand = row_space(objective)
         tolerance = max(0.1 * _AS_AFTER_A_STEP * settings.tolerance, _FINEST_TOLERANCE)
@@ -169,4 +170,7 @@ def _method(objective: Objective, sample: Objective | None, settings: Settings) 
     else:
         ladder = rungs(objective, sample)
     tolerance, kind = settings.tolerance, kind if objective.is_smooth else Proximal
-    return kind(objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance)
+    method = kind(objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance)
+    if isinstance(method, Hybrid) and settings.iterations < 3 * MOST_STEPS:
+        method.crawls = True  # so few iterations go further as Newton's
+    return method

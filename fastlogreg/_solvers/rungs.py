@@ -1,6 +1,7 @@
 """The approximations of the Hessian that are worth using on an objective, in rising order."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 from .._objective.curvature import MAX_ENTRIES, Curvature
@@ -10,6 +11,7 @@ from .._objective.grams import Sampling
 from .._objective.heavy_block import HeavyBlock
 from .._objective.hessian import ClassBlocks, Full
 from .._objective.kronecker import Kronecker
+from .._objective.low_rank import LowRank
 from .._objective.objective import Objective
 
 NEGLIGIBLE_WORK = 2e6
@@ -18,6 +20,7 @@ _ROWS_PER_COLUMN = 8  # the least sample from which a Gram matrix is of use
 _FIRST_BUILD_PASSES = 14  # about what the diagonal needs even on uncorrelated columns
 _FIRST_BUILD_PASSES_WITH_KINKS = 60  # it then needs a solve for each face
 _LEAST_SAVING = 1.5  # a rung must be this much cheaper than every better one
+_LEAST_COARSE_SAVING = 6  # likewise for those that only improve on the diagonal
 
 
 class Rung(NamedTuple):
@@ -59,37 +62,48 @@ def _balanced(kind: type[Curvature], objective: Objective, pass_work: float) -> 
     return rung
 
 
-def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
-    """From the best rung that is cheap enough to start on, to the best that fits in memory."""
-    kinds: list[type[Curvature]] = [Diagonal, HeavyBlock, Kronecker, ClassBlocks, Full]
-    if not objective.is_softmax:
-        kinds = [Diagonal, HeavyBlock] + [Full] * objective.coupled
+def _kinds(objective: Objective) -> list[type[Curvature]]:
+    kinds: list[type[Curvature]] = [Diagonal, HeavyBlock, LowRank]
     if not objective.is_smooth:
         kinds = [Diagonal, FreeHessian]
-    kinds = [
+    elif objective.coupled:
+        kinds += [Kronecker, ClassBlocks, Full] if objective.is_softmax else [Full]
+    return [
         kind for kind in kinds if kind.suits(objective) and kind.entries(objective) <= MAX_ENTRIES
     ]
+
+
+def _saves(rung: Rung, better: Rung) -> bool:
+    between = rung.is_coarse and rung.kind is not Diagonal
+    return rung.work * (_LEAST_COARSE_SAVING if between else _LEAST_SAVING) < better.work
+
+
+def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
+    """From the best rung that is cheap enough to start on, to the best that fits in memory.
+
+    No fit starts on a coarse rung above the diagonal: only slow progress shows that it would pay.
+    """
+    kinds = _kinds(objective)
     ladder = [_balanced(kind, objective, objective.pass_work) for kind in kinds]
     while ladder[-1].rows < math.inf:
         ladder.append(_rung(kinds[-1], objective, 4 * ladder[-1].rows))
     ladder = [
         rung
         for index, rung in enumerate(ladder)
-        if all(_LEAST_SAVING * rung.work < better.work for better in ladder[index + 1 :])
+        if all(_saves(rung, better) for better in ladder[index + 1 :])
     ]
-    budget = (
-        _FIRST_BUILD_PASSES if objective.is_smooth else _FIRST_BUILD_PASSES_WITH_KINKS
-    ) * objective.pass_work + NEGLIGIBLE_WORK
-    for rung, before in reversed(list(zip(ladder[1:], ladder, strict=False))):
-        # Only slow progress shows that a heavy block would pay.
-        if rung.work <= budget and rung.kind is not before.kind and not rung.is_coarse:
+    passes = _FIRST_BUILD_PASSES if objective.is_smooth else _FIRST_BUILD_PASSES_WITH_KINKS
+    budget = passes * objective.pass_work + NEGLIGIBLE_WORK
+
+    def is_a_start(rung: Rung) -> bool:
+        return rung.work <= budget and not rung.is_coarse
+
+    for before, rung in pairwise(ladder):
+        if is_a_start(rung) and rung.kind is not before.kind:
             ladder = ladder[ladder.index(rung) :]
-            break
     if sample is None:
         return ladder
-    stand_ins = [_balanced(kind, sample, objective.pass_work) for kind in kinds[1:]]
-    for stand_in in reversed(stand_ins):
-        if stand_in.work <= budget and not stand_in.is_coarse:
-            as_good = kinds[kinds.index(stand_in.kind) :]
-            return [stand_in, *(rung for rung in ladder if rung.kind in as_good)]
+    for index in reversed(range(1, len(kinds))):
+        if is_a_start(stand_in := _balanced(kinds[index], sample, objective.pass_work)):
+            return [stand_in, *(rung for rung in ladder if rung.kind in kinds[index:])]
     return ladder
