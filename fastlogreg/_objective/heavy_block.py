@@ -19,7 +19,7 @@ from .objective import Objective, centre_classes
 _FACTORING_PASSES, _SOLVING_PASSES = 3.0, 0.2  # the most that each may cost
 _LEAST_COLUMNS = 32
 _SHARE_OF_PAIRS = 0.3  # of entries in a row, that these few columns hold
-_DAMPING = 1e-9  # it only preconditions, and should not magnify rounding errors
+_DAMPING = 1e-7  # it only preconditions, and should not magnify rounding errors
 
 
 def _size(objective: Objective) -> int:

@@ -54,7 +54,8 @@ class LowRank(Diagonal):
 
     @staticmethod
     def suits(objective: Objective) -> bool:
-        return objective.columns >= _LEAST_COLUMNS and not objective.source.extent.is_sparse
+        many = objective.columns >= _LEAST_COLUMNS and not objective.source.extent.is_sparse
+        return many and objective.has_optimum  # else a column without curvature takes vast steps
 
     @staticmethod
     def entries(objective: Objective) -> int:

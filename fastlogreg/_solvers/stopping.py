@@ -20,6 +20,7 @@ from .result import Status
 from .witness import vouches_for
 
 _SINGLE_GAP = 1e-7  # float32 products are good down to about here
+_SINGLE_IDLE_ITERATIONS = 2  # unless rounding stops all progress sooner
 _TRUSTED_CHANGE = 0.3  # along a separating direction, Newton's step is 1
 _CERTAIN_SCORE = 30.0  # beyond it, a row's curvature is lost to rounding
 _LONG_STEPS = 3  # more than quadratic convergence allows
@@ -42,6 +43,8 @@ class StopRule:
     def next_step(self, point: Point) -> tuple[Point, Step]:
         """The next step, whose gap meets the tolerance only if it is fit to declare that."""
         method, objective = self._method, self._method.objective
+        if self._idle >= _SINGLE_IDLE_ITERATIONS and objective.single:
+            point = objective.in_double(point)
         single = objective.single or point.single
         step = method.advance(point)
         if self._rough:
