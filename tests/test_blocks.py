@@ -67,4 +67,6 @@ def test_the_check_of_sparse_indices(rows, in_order):
     indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     expected = DUPLICATES if any(len(set(row)) < len(row) for row in rows) else CLEAN
     expected = MALFORMED if {-1, 12} & set(indices.tolist()) else expected
-    assert inspect_structure(indices, indptr, np.zeros(12, np.int32)) == expected
+    assert inspect_structure(indices, indptr, 12, np.zeros(12, np.int32)) == expected
+    verdict = inspect_structure(indices, indptr, 12, np.zeros(0, np.int32))
+    assert verdict == (MALFORMED if expected == MALFORMED else CLEAN)

@@ -29,7 +29,10 @@ class Design:
     @property
     def solver_centre(self) -> Array:
         """That of the solvers' columns. One with a centre is never merged."""
-        return self.centre if self.basis is None else (np.append(self.centre, 0) @ self.basis)[:-1]
+        if self.basis is None:
+            return self.centre
+        far = np.flatnonzero(self.centre)
+        return np.asarray(self.centre[far] @ self.basis[far])[:-1]
 
     def to_model(self, solution: Array) -> Array:
         """A new array, in the layout of `stack_coefficients`."""

@@ -18,10 +18,10 @@ KERNEL_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 _FLOATS = (np.float64, np.float32)
 
 
-def as_matrix(X: Any) -> Any:
+def as_matrix(X: Any, only_scored: bool = False) -> Any:
     """An array or a CSR matrix. Does not look at the values; see `explaining_values`."""
     if not isinstance(X, np.ndarray) and sparse.issparse(X):
-        return as_csr(X)
+        return as_csr(X, only_scored)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan) if np.ma.is_masked(X) else X.data
     if isinstance(X, np.ndarray) and X.dtype == object and (pandas := nw.dependencies.get_pandas()):
@@ -44,26 +44,26 @@ def block_of(matrix: Any, intercept: bool) -> StoredBlock:
     return (DenseBlock if isinstance(matrix, np.ndarray) else SparseBlock).of(matrix, intercept)
 
 
-def as_csr(X: Any) -> Any:
-    """CSR without duplicates and with float values; `X` itself if it is that already."""
+def as_csr(X: Any, only_scored: bool = False) -> Any:
+    """CSR with float values; `X` itself if it can be. Only scores tolerate duplicate entries."""
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind == "c":
         check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")  # raises
     if X.format == "coo":
         X = sparse.coo_array((X.data, X.coords), shape=X.shape)  # checks the indices
     elif X.format in ("csc", "bsr"):
-        _inspect(X)  # SciPy's conversion would trust the indices
+        _inspect(X, False)  # SciPy's conversion would trust the indices
     X = X.tocsr()
     if X.dtype not in _FLOATS:
         X = copy.copy(X)  # `astype` would sort and add up the caller's entries in place
         X.data = X.data.astype(np.float64)
-    if _inspect(X) == DUPLICATES:
+    if _inspect(X, not only_scored) == DUPLICATES:
         X = X.copy()
         X.has_sorted_indices = X.has_canonical_format = False
         X.sum_duplicates()
     return X
 
 
-def _inspect(X: Any) -> int:
+def _inspect(X: Any, for_duplicates: bool) -> int:
     major, minor = X.shape[::-1] if X.format == "csc" else X.shape
     if X.format == "bsr":
         major, minor = major // X.blocksize[0], minor // X.blocksize[1]
@@ -74,9 +74,8 @@ def _inspect(X: Any) -> int:
         and len(X.data) >= indptr[-1]
         and indices.dtype.kind == indptr.dtype.kind == "i"
     ):
-        verdict = inspect_structure(
-            indices, indptr, np.zeros(minor, np.int32 if major < 2**31 else np.int64)
-        )
+        scratch = np.zeros(minor * for_duplicates, np.int32 if major < 2**31 else np.int64)
+        verdict = inspect_structure(indices, indptr, minor, scratch)
     if verdict == MALFORMED:
         raise ValueError(
             f"X is a malformed sparse matrix: its indices lie outside its shape {X.shape}, do not "

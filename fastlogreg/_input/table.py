@@ -34,12 +34,14 @@ class Table:
     categories: dict[int, Category] = field(default_factory=dict)  # by their column
 
     @classmethod
-    def of(cls, X: Any, categorical: Collection[int] | None = None) -> Self:
+    def of(
+        cls, X: Any, categorical: Collection[int] | None = None, only_scored: bool = False
+    ) -> Self:
         """`categorical` lists the category columns, if a model has settled which they are."""
         if (frame := as_frame(X)) is None:
             if categorical:
                 raise ValueError("The model has category columns, so X must be a dataframe.")
-            return cls(as_matrix(X))
+            return cls(as_matrix(X, only_scored))
         if not categorical and (floats := plain_floats(frame)) is not None:
             table = cls(as_matrix(floats), column_labels(frame))
         else:

@@ -7,8 +7,10 @@ import numpy as np
 from .arrays import Array
 from .jit import kernel
 from .sparse import Compressed
+from .vector import prefetch
 
 EMPTY, PRIVATE, SHARED = -1, -2, -3  # what a column is, until it has its place
+_AHEAD = np.uint64(24)
 
 
 @kernel
@@ -27,12 +29,13 @@ def merge_private(rows: Compressed, places: Array, out: Compressed) -> int:
     its private entries, and the others follow in order of first use, so that they share the
     cache with no private one. `out` needs room for one spare entry.
     """
-    columns, written = len(rows.indptr) - 1, 0
+    columns, written, final = len(rows.indptr) - 1, 0, np.uint64(len(rows.indices) - 1)
     for row in range(len(rows.indptr) - 1):
         first = np.uint64(rows.indptr[row])
         last = np.uint64(rows.indptr[row + 1])
         private, squares = 0, 0.0
         for entry in range(first, last):
+            prefetch(places, rows.indices[min(entry + _AHEAD, final)])
             column = np.uint64(rows.indices[entry])
             value = np.float64(rows.values[entry])
             place = places[column]

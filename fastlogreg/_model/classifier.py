@@ -127,7 +127,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _table(self, batch: Batch, layout: Layout) -> Table:
         if not layout.levels or as_frame(batch.X) is not None:  # else the next line refuses
             check_column_order(self, batch.X)
-        table = Table.of(batch.X, layout.levels)
+        table = Table.of(batch.X, layout.levels, only_scored=True)
         self._check_count(table.count, layout)
         return table
 

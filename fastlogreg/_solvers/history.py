@@ -25,7 +25,7 @@ class History:
         self._steps, self._changes = np.empty((2, length, size), dtype)
         self._products = np.zeros((length, length))  # R, from the oldest pair on
         self._slots: list[int] = []  # the pairs' rows, likewise
-        self._threads, self._sweep_work = threads, length * size * cost.READ
+        self._threads, self._sweep_work = threads, self._steps.nbytes / 8 * cost.READ
         lanes = lanes_for(self._sweep_work, threads)
         count = lanes * math.ceil(size / _RUN / lanes)
         self._runs = [
