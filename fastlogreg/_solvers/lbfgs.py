@@ -17,6 +17,7 @@ from .ladder import Ladder
 from .method import Method, Step
 
 _LEAST_MEMORY, _MOST_MEMORY = 3, 20
+_OVERSHOOT, _COARSE_OVERSHOOT = 2.0, 1.4  # along the last step, that the scale leaves
 _QUADRATIC_GAP = 1e-3  # from here on, old steps still describe the curvature
 
 
@@ -45,11 +46,12 @@ class Lbfgs(Method):
         return self.propose(point)
 
     def learn(self, old: Point, new: Point, length: float) -> None:
-        product = self._history.add(old, new)
-        if self._history and (length < 1 or self._scale < 1):
+        product, coarse = self._history.add(old, new), self.ladder.rung.is_coarse
+        if self._history and (coarse or length < 1 or self._scale < 1):
             change = new.gradient - old.gradient
             expected = float(np.vdot(change, self._solve(change)))
-            self._scale = max(2 * product / expected, 1e-3) if expected > 2 * product else 1.0
+            allowed = product * (_COARSE_OVERSHOOT if coarse else _OVERSHOOT)
+            self._scale = max(allowed / expected, 1e-3) if expected > allowed else 1.0
 
     def forget(self) -> bool:
         had_pairs = bool(self._history)
