@@ -1,5 +1,6 @@
 """Data and assertions that the tests share."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,8 @@ from fastlogreg import LogisticRegression
 from . import reference
 
 SOLVERS = ["auto", "newton", "lbfgs"]
+
+_OPTIMA = {}  # many tests fit the same data with each solver
 
 LAYOUTS = {
     "row-major": np.ascontiguousarray,
@@ -55,7 +58,10 @@ def assert_optimal(model, X, y, weights=None):
     centre = np.median(X, axis=0) * model.fit_intercept  # keeps the reference's own rounding small
     X, theta = X - centre, theta_of(model)
     theta[:, -1] += model.coef_ @ centre
-    best = reference.optimum(X, y, model.C, weights, model.fit_intercept)
+    problem = X, y, model.C, weights, model.fit_intercept
+    if (key := joblib.hash(problem)) not in _OPTIMA:
+        _OPTIMA[key] = reference.optimum(*problem)
+    best = _OPTIMA[key]
     value, lowest = (reference.objective(X, y, t, model.C, weights) for t in (theta, best))
     assert model.converged_
     assert value <= lowest * (1 + 1e-7)

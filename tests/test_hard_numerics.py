@@ -1,6 +1,7 @@
 """Data that is hard to fit. Any warning that a test does not expect fails it."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -14,7 +15,16 @@ from fastlogreg._data import memory
 from fastlogreg._objective import objective
 
 from . import reference
-from .support import LAYOUTS, SOLVERS, assert_optimal, fit, make_data, theta_of, word_counts
+from .support import (
+    LAYOUTS,
+    SOLVERS,
+    assert_optimal,
+    draw_labels,
+    fit,
+    make_data,
+    theta_of,
+    word_counts,
+)
 
 each_solver = pytest.mark.parametrize("solver", SOLVERS)
 binary_and_softmax = pytest.mark.parametrize("classes", [2, 3])
@@ -315,3 +325,27 @@ def test_a_timestamp_in_two_units_among_many_sparse_columns(multi_class):
         return -model.predict_log_proba(X)[np.arange(len(y)), y].mean()
 
     assert loss(time, time * 1000) == pytest.approx(loss(time), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"l1_ratio": 1}, {"C": np.inf}, {"C": np.inf, "bounds": (-5, 5)}], ids=str
+)
+@pytest.mark.parametrize(
+    ("now", "span", "longest"), [(1.7e12, 3e10, 100), (1.7e18, 6e10, 2e5), (1.7e18, 4e12, 2e5)]
+)
+@binary_and_softmax
+def test_the_short_time_from_a_start_to_an_end_is_fitted(settings, now, span, longest, classes):
+    rng = np.random.default_rng(0)
+    start = np.round(now + span * rng.random(5000))
+    end = start + np.round(longest * rng.random(5000))
+    y = draw_labels((end - start)[:, None] / longest - 0.5, classes, rng, signal=2)
+
+    def loss(*columns):
+        X = np.column_stack(columns)
+        return -fit(X, y, **settings).predict_log_proba(X)[np.arange(len(y)), y].mean()
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Rounding stopped")
+        found = loss(start, end)
+    rounding = np.spacing(now) / longest  # of a score, whose terms cancel
+    assert found == pytest.approx(loss(start, end - start), abs=rounding)

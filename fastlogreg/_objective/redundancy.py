@@ -1,10 +1,13 @@
-"""Columns that repeat a combination of others, up to rounding.
+"""Columns that repeat a combination of others to eight digits or more.
 
-A fit would use their rounding errors, such as those of one timestamp in two units, and its huge
-coefficients would cancel in no prediction. So each gets a ridge. Where free columns can stand in,
-that holds it at 0, as in R. Otherwise it is faint: for errors of the share e of the spread, a
-ridge r lets them change the objective by e^2 / (rows r), and itself changes it by at most about r.
-At r = e / sqrt(rows) both are what rounding does to any prediction from such a column.
+A fit would use a difference that is only rounding, as between one timestamp in two units, and its
+huge coefficients would cancel in no prediction. So such a column gets a ridge. Where free columns
+can stand in, that holds it at 0, as in R. Otherwise it is faint: for errors of the share e of the
+spread, a ridge r lets them change the objective by e^2 / (rows r), and itself changes it by about
+r. At r = e / sqrt(rows) both are what rounding does to any prediction from such a column.
+
+A difference may also be real, as between a start and an end. No Hessian resolves that, so it gets
+no ridge, and steps of its own.
 """
 
 from dataclasses import dataclass, replace
@@ -19,44 +22,77 @@ from .composite import Composite
 from .curvature import MAX_ENTRIES
 from .grams import Sampling, gram_work
 from .identification import Basis, plain_gram
-from .objective import Objective
+from .objective import Objective, Point, centre_classes
 
 _EPSILON = 2.0**-52
+_ROUNDINGS = 4  # of the columns' centres, that a difference may be and yet mean nothing
 _SUSPECT_PIVOT = 1e-6
-_UNRESOLVED = 1e-8  # of a row's centred entries: no fit in float64 can use a smaller difference
-_ROUNDING = 1e-13  # of the columns' centres
-_HARMLESS_GAIN, _HARMLESS_ERROR = 1e-10, 1e-13  # in the objective; of a column's spread
+_UNRESOLVED, _UNRESOLVED_OF_CENTRE = 1e-8, 1e-13  # the most that any row may differ by
+_INVISIBLE = 1e-13  # of a column's spread
+_HARMLESS_GAIN = 1e-10  # in the objective
+_HARMLESS_SLOPE = 0.01  # of the L1 penalty
+_BEYOND_CHANCE = 30  # a chi-square, and two more for each output
+_PRICE_OF_A_BOUND = 1e-100  # more than none, and less than any penalty
 _ROWS_PER_COLUMN, _MOST_PASSES, _TOGETHER, _FURTHEST = 4, 200, 8, 32
 
 
 @dataclass
 class Redundancy:
-    held: Array  # columns, and for each its variance
-    variances: Array
-    faint: Array  # likewise, for each its ridge in an objective whose value is about 1
-    ridges: Array
+    """Each field has an entry for each redundant column, along its last axis."""
+
+    columns: Array
+    combinations: Array  # the coefficients whose scores are its difference from the others
+    sizes: Array  # of those scores; 0 if the solvers cannot see them
+    holds: Array  # its ridge, if free columns stand in for it
+    faint: Array  # its ridge otherwise, in an objective whose value is about 1
 
     @classmethod
     def of(cls, objective: Objective, centre: Array, seed: int) -> Self | None:
         """`centre` is what has been taken from each column."""
         if not _could_use_rounding(objective, centre):
             return None
-        suspects, spreads, combinations = _suspects(objective, centre, seed)
-        if not len(suspects):
+        columns, spreads, combinations = _suspects(objective, centre, seed)
+        if not len(columns):
             return None
-        errors = _rounding_errors(objective, combinations, centre) / spreads
-        held = np.isfinite(errors) & (_prices(objective)[suspects] == 0) & objective.is_smooth
-        faint = np.isfinite(errors) & ~held & (errors > _HARMLESS_ERROR)
-        ridges = errors / objective.source.rows**0.5 * spreads**2
-        found = cls(suspects[held], spreads[held] ** 2, suspects[faint], ridges[faint])
-        return found if (held | faint).any() else None
+        sizes = _sizes(objective, combinations, centre)
+        rounding = _EPSILON * np.abs(centre) @ np.abs(combinations[:-1])
+        free = (_prices(objective)[columns] == 0) & objective.is_smooth
+        visible = sizes + rounding > _INVISIBLE * spreads
+        faint = (sizes + rounding) * spreads / objective.source.rows**0.5
+        faint = np.where(visible & ~free & (sizes <= _ROUNDINGS * rounding), faint, 0)
+        kept = np.isfinite(sizes) & (free | visible)
+        sizes = np.where(sizes > _INVISIBLE * spreads, sizes, 0)
+        fields = columns, combinations, sizes, free * spreads**2, faint
+        return cls(*(field[..., kept] for field in fields)) if kept.any() else None
 
     def added_to(self, objective: Objective, value: float) -> Objective:
         """Curvature fades with the objective's `value`, and so must the faint ridges."""
         factors = np.zeros((objective.columns - 1, 1)) + objective.ridge
-        factors[self.held, 0] += self.variances
-        factors[self.faint, 0] += self.ridges * value
-        return replace(objective, penalty=1.0, factors=factors, held=self.held)
+        factors[self.columns, 0] += self.holds + self.faint * value
+        return replace(objective, penalty=1.0, factors=factors, held=self.columns[self.holds > 0])
+
+    def _bends(self, objective: Objective) -> Array:
+        """About the loss's curvature along each combination, for each output."""
+        shares = objective.class_shares
+        return np.outer(self.sizes**2, shares if objective.is_softmax else shares.prod())
+
+    def release(self, objective: Objective, point: Point) -> bool:
+        """Drop the ridges of differences that tell about the classes. Returns whether any does."""
+        bends, slopes = self._bends(objective), objective.unpenalised(point).gradient
+        gains = ((self.combinations.T @ slopes) ** 2 / np.where(bends > 0, bends, np.inf)).sum(1)
+        variance = sum(objective.source.map(lambda part: part.weights @ part.weights, 0))
+        telling = gains > (_BEYOND_CHANCE + 2 * objective.outputs) * variance
+        telling &= self.holds + self.faint > 0
+        self.holds[telling] = self.faint[telling] = 0
+        return bool(telling.any())
+
+    def step(self, objective: Objective, point: Point) -> Array:
+        """About Newton's, along the differences that have no ridge."""
+        real = (self.holds + self.faint == 0) & (self.sizes > 0)
+        directions = self.combinations[:, real]
+        ridges = (objective.ridge * directions[:-1] ** 2).sum(axis=0)
+        lengths = directions.T @ point.gradient / (self._bends(objective)[real] + ridges[:, None])
+        return centre_classes(-directions @ lengths)
 
 
 def _could_use_rounding(objective: Objective, centre: Array) -> bool:
@@ -67,7 +103,7 @@ def _could_use_rounding(objective: Objective, centre: Array) -> bool:
     slopes = slope * np.abs(centre)
     exposed = slopes**2 >= _HARMLESS_GAIN * np.ravel(objective.ridge)
     if isinstance(objective, Composite):
-        exposed &= slopes >= objective.kinks.lasso[:-1] / 100
+        exposed &= slopes >= objective.kinks.lasso[:-1] * _HARMLESS_SLOPE
     return bool(exposed.any())
 
 
@@ -104,19 +140,20 @@ def _prices(objective: Objective) -> Array:
     prices = np.sqrt(np.broadcast_to(np.ravel(objective.ridge), objective.columns - 1))
     if isinstance(objective, Composite):
         lasso, lower, upper = (each[:-1] for each in objective.kinks)
-        prices = prices + lasso + 1e-100 * (np.isfinite(lower) | np.isfinite(upper))
+        prices = prices + lasso + _PRICE_OF_A_BOUND * (np.isfinite(lower) | np.isfinite(upper))
     return np.asarray(prices)
 
 
-def _rounding_errors(objective: Objective, combinations: Array, centre: Array) -> Array:
-    """The typical size of each combination's scores; infinite unless rounding explains them all."""
+def _sizes(objective: Objective, combinations: Array, centre: Array) -> Array:
+    """The root mean square of each combination's scores; infinite unless all are tiny."""
     starts = range(0, combinations.shape[1], _TOGETHER)
     groups = [combinations[:, start : start + _TOGETHER].copy() for start in starts]
 
     def mean_squares(part: Part, group: Array) -> Array:
         sizes = np.sqrt(part.block.squared().forward(group**2))
         sizes += np.median(sizes, axis=1, keepdims=True)
-        allowed = _UNRESOLVED * sizes + _ROUNDING * (np.abs(centre) @ np.abs(group[:-1]))[:, None]
+        distances = (np.abs(centre) @ np.abs(group[:-1]))[:, None]
+        allowed = _UNRESOLVED * sizes + _UNRESOLVED_OF_CENTRE * distances
         scores = np.abs(part.block.forward(group))
         vanish = (scores <= allowed).all(1, where=part.weights > 0)
         return np.where(vanish, (scores * part.weights * scores).sum(axis=1), np.inf)
@@ -125,5 +162,5 @@ def _rounding_errors(objective: Objective, combinations: Array, centre: Array) -
         return np.concatenate([mean_squares(part, group) for group in groups])
 
     source = objective.source
-    measured = np.sqrt(np.sum(source.map(in_part, 2 * len(groups) * source.pass_work), axis=0))
-    return np.asarray(measured + _EPSILON * np.abs(centre) @ np.abs(combinations[:-1]))
+    squares = np.sum(source.map(in_part, 2 * len(groups) * source.pass_work), axis=0)
+    return np.asarray(np.sqrt(squares))

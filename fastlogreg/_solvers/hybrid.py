@@ -11,28 +11,31 @@ from .lbfgs import Lbfgs
 from .method import Method, Step
 from .newton import Newton
 
-_LEAST_STEPS, MOST_STEPS = 30, 60  # of L-BFGS, before it counts as crawling
+_LEAST_STEPS, _MOST_STEPS = 30, 60  # of L-BFGS, before it counts as crawling
 _QUADRATIC_GAP = 1e-4
 
 
 class Hybrid(Method):
-    def __init__(self, objective: Objective, ladder: Ladder, tolerance: float) -> None:
+    def __init__(
+        self, objective: Objective, ladder: Ladder, tolerance: float, max_iter: int
+    ) -> None:
         super().__init__(objective, ladder, tolerance)
         self._newton = Newton(objective, ladder, tolerance)
         self._lbfgs = Lbfgs(objective, ladder, tolerance)
         self._steps, self._gap = 0, 1.0
-        self.crawls = not objective.source.extent.is_sparse  # dense columns are too correlated
+        # Dense columns are too correlated for it, and a few iterations go further as Newton's.
+        self._crawls = not objective.source.extent.is_sparse or max_iter < 3 * _MOST_STEPS
 
     @property
     def _current(self) -> Method:
         ladder = self.ladder
         if ladder.rung.is_coarse:
-            return self._newton if self.crawls or ladder.is_confirming else self._lbfgs
+            return self._newton if self._crawls or ladder.is_confirming else self._lbfgs
         doubtful = ladder.is_confirming and ladder.curvature.is_damped(self.objective)
         return self._newton if doubtful else self._lbfgs
 
     def advance(self, point: Point) -> Step:
-        self.crawls |= self._steps >= (_LEAST_STEPS if self._gap < _QUADRATIC_GAP else MOST_STEPS)
+        self._crawls |= self._steps >= (_LEAST_STEPS if self._gap < _QUADRATIC_GAP else _MOST_STEPS)
         if self._current is self._newton:
             self._lbfgs.forget()
             self._newton.renew_curvature(point)

@@ -8,7 +8,7 @@ from .._objective.composite import Composite
 from .._objective.objective import NotFiniteError, Objective, Point
 from .._objective.row_space import row_space, row_space_work
 from .descent import descend
-from .hybrid import MOST_STEPS, Hybrid
+from .hybrid import Hybrid
 from .ladder import Ladder
 from .lbfgs import Lbfgs
 from .method import Method
@@ -170,7 +170,5 @@ def _method(objective: Objective, sample: Objective | None, settings: Settings) 
     else:
         ladder = rungs(objective, sample)
     tolerance, kind = settings.tolerance, kind if objective.is_smooth else Proximal
-    method = kind(objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance)
-    if isinstance(method, Hybrid) and settings.iterations < 3 * MOST_STEPS:
-        method.crawls = True  # so few iterations go further as Newton's
-    return method
+    parts = objective, Ladder(objective, ladder, tolerance, settings.seed), tolerance
+    return Hybrid(*parts, settings.iterations) if kind is Hybrid else kind(*parts)

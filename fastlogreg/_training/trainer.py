@@ -24,6 +24,7 @@ from .._objective.separation import separating_columns
 from .._solvers.firth import minimise_firth
 from .._solvers.gradient_descent import Experience, Plan, gradient_descent
 from .._solvers.minimise import Settings, minimise
+from .._solvers.redundant import minimise_despite
 from .._solvers.result import Result, Status
 from .outcomes import Outcomes
 from .problem import Penalty, Problem
@@ -125,11 +126,11 @@ class Trainer:
             online = experience if past else None
             result = gradient_descent(objective, settings, self.plan, start, online)
         elif redundancy := self.redundancy(objective):
-            objective, result = _minimise_despite(redundancy, objective, settings, start)
+            objective, result = minimise_despite(redundancy, _minimise, objective, settings, start)
         else:
             result = _minimise(objective, settings, start)
         if result.status is Status.SEPARATED:
-            columns = separating_columns(objective, result.coef, self.design.centre)
+            columns = separating_columns(objective, result.coef, self.design.solver_centre)
             result = replace(
                 result, separating=columns, status=result.status if columns else Status.STALLED
             )
@@ -153,22 +154,6 @@ def _minimise(objective: Objective, settings: Settings, start: Array | None) -> 
     if isinstance(objective, Firth):
         return minimise_firth(objective, settings)
     return minimise(objective, settings, start)
-
-
-def _minimise_despite(
-    redundancy: Redundancy, objective: Objective, settings: Settings, start: Array | None
-) -> tuple[Objective, Result]:
-    """Goes on with fainter ridges while the minimum lies far below what they were made for."""
-    value, values = 1.0, []
-    while True:
-        guarded = redundancy.added_to(objective, value)
-        result = _minimise(guarded, settings, start)
-        values += result.values
-        done = result.status is not Status.CONVERGED or values[-1] > value / 10
-        if done or not len(redundancy.faint):
-            return guarded, replace(result, values=values)
-        value, start = values[-1], result.coef
-        settings = replace(settings, max_iter=settings.iterations - len(result.values))
 
 
 def _require_descent_applies(plan: Plan, data: Dataset, penalty: Penalty) -> None:
