@@ -219,3 +219,13 @@ def test_one_row_that_is_not_finite_is_named(value, dtype):
     model = fit(*make_data())
     with pytest.raises(ValueError, match="at row 0, column 1"):
         model.predict(np.array([[0, value, 0, 0, 0]], dtype))
+
+
+@pytest.mark.parametrize("dtype", [bool, float])
+def test_duplicate_entries_count_as_in_the_dense_matrix(dtype):
+    rng = np.random.default_rng(0)
+    parts = np.ones(600, dtype), rng.integers(5, size=600), np.arange(0, 601, 3)
+    X, y = sparse.csr_array(parts, (200, 5)), rng.integers(2, size=200)
+    model, expected = fit(X, y), fit(X.toarray(), y)
+    assert_same_model(model, expected)
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X.toarray()), atol=1e-7)

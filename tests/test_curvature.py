@@ -216,5 +216,5 @@ def test_cholesky_damps_what_it_cannot_factor_and_reads_only_the_upper_triangle(
     cholesky = Cholesky(padded, 1)
     upper = np.triu(cholesky.factors[:, :, :5])
     assert_allclose(upper.transpose(0, 2, 1) @ upper, matrices, rtol=2e-6, atol=1e-14)
-    assert cholesky.lost_rank(1e-5) == 1
+    assert cholesky.below(1e-5).sum() == 1
     assert_allclose(matrices[0] @ cholesky.solve(np.ones((2, 5)))[0], 1)

@@ -349,3 +349,14 @@ def test_the_short_time_from_a_start_to_an_end_is_fitted(settings, now, span, lo
         found = loss(start, end)
     rounding = np.spacing(now) / longest  # of a score, whose terms cancel
     assert found == pytest.approx(loss(start, end - start), abs=rounding)
+
+
+@pytest.mark.parametrize(("now", "span", "longest"), [(1.7e9, 3e7, 1e-3), (0, 1e9, 1e-2)])
+def test_a_difference_that_the_hessian_cannot_see_is_fitted(now, span, longest):
+    rng = np.random.default_rng(0)
+    start = now + span * rng.random(50_000)
+    end = start + longest * rng.random(50_000)
+    y = draw_labels((end - start)[:, None] / longest - 0.5, 2, rng, signal=2)
+    rotated = fit(np.column_stack([start + end, end - start]) / 2**0.5, y)
+    found = fit(np.column_stack([start, end]), y)
+    assert found.loss_curve_[-1] == pytest.approx(rotated.loss_curve_[-1], rel=1e-7)

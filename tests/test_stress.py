@@ -13,7 +13,7 @@ CASES = {
         "bounds need the dearer of two timestamps": [10556],
         "an outlier makes a plateau within bounds": [4820, 6669, 1990],
     },
-    "separated": {"within bounds, and beside an outlier": [13775, 17658, 48036]},
+    "separated": {"within bounds, and beside an outlier": [13775, 17658, 48036, 100460, 115238]},
 }
 
 
@@ -29,6 +29,11 @@ CASES = {
 def test_rare_combinations_of_flaws(seed, expected):
     with np.errstate(all="ignore"):
         assert verdict(draw(seed)) == (expected, "")
+
+
+def test_a_repeated_timestamp_does_not_hide_an_outlier_that_ties_classes():
+    with np.errstate(all="ignore"):
+        assert verdict(draw(107602))[0] in ("optimal", "warned")
 
 
 @pytest.mark.parametrize("seed", [2, 3, 4])

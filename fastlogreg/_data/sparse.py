@@ -56,6 +56,7 @@ class SparseBlock(StoredBlock):
     def _tile(self, classes: int) -> Tile:
         height = padded(max(min(_TILE_SCORES // classes, self.rows), 1), 4)
         scores = aligned_zeros(classes, height)
+        # The kernels of `sparse_rows.py` need room for whole vectors of 4-byte floats.
         by_row = aligned_zeros(height, padded(classes, 4) if classes > 1 or self.squares else 1)
         return Tile(by_row, scores, scores)
 

@@ -52,14 +52,15 @@ def as_csr(X: Any, only_scored: bool = False) -> Any:
         X = sparse.coo_array((X.data, X.coords), shape=X.shape)  # checks the indices
     elif X.format in ("csc", "bsr"):
         _inspect(X, False)  # SciPy's conversion would trust the indices
-    X = X.tocsr()
+    X, boolean = X.tocsr(), X.dtype == bool
     if X.dtype not in _FLOATS:
         X = copy.copy(X)  # `astype` would sort and add up the caller's entries in place
         X.data = X.data.astype(np.float64)
-    if _inspect(X, not only_scored) == DUPLICATES:
+    if _inspect(X, boolean or not only_scored) == DUPLICATES:
         X = X.copy()
         X.has_sorted_indices = X.has_canonical_format = False
         X.sum_duplicates()
+        X.data = X.data.clip(max=1) if boolean else X.data
     return X
 
 

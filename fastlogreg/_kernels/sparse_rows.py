@@ -1,6 +1,7 @@
 """Products of one sparse row with a table that has a row of K classes for each column.
 
 Up to four registers of classes are done in one loop over the entries, in the table's precision.
+A row's `own` classes are float64, padded to whole vectors of float32, and accessed without masks.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from .simd import Emitter
 
 _REGISTERS = 4
 _ENTRIES_AHEAD = 16
+_VALUES, _INDICES, _TABLE, _OWN = 0, 1, 5, 6  # places among the arguments
 
 
 class _Row:
@@ -22,7 +24,7 @@ class _Row:
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
         self._types, self._values = signature.args, values
         self._context, self._builder = context, builder
-        self.code = Emitter(context, builder, signature.args[5].dtype)
+        self.code = Emitter(context, builder, signature.args[_TABLE].dtype)
 
     def _length(self, argument: int, axis: int) -> Any:
         view = self._context.make_array(self._types[argument])
@@ -38,7 +40,7 @@ class _Row:
 
     def runs(self) -> Iterator[list[tuple[Any, Any]]]:
         """For each run of classes, its registers' first classes and masks."""
-        code, builder, classes = self.code, self._builder, self._length(5, 1)
+        code, builder, classes = self.code, self._builder, self._length(_TABLE, 1)
         with code.loop(classes.type(0), classes, _REGISTERS * code.lanes) as first:
             left = builder.udiv(
                 code.whole_vectors(builder.sub(classes, first)), classes.type(code.lanes)
@@ -53,22 +55,22 @@ class _Row:
                     yield [*((start, None) for start in whole), (last, mask)]
 
     def own(self, start: Any) -> Any:
-        return self._address(6, start)
+        return self._address(_OWN, start)
 
     def for_entries(self, run: list[tuple[Any, Any]], visit: Callable[..., None]) -> None:
         """Calls `visit(register, value, address, mask)` for each entry and register."""
         code, builder, (_, _, first, last, squared, *_) = self.code, self._builder, self._values
-        final = code.plus(self._length(1, 0), -1)
-        end = code.plus(code.least(code.plus(run[-1][0], code.lanes), self._length(5, 1)), -1)
+        final = code.plus(self._length(_INDICES, 0), -1)
+        end = code.plus(code.least(code.plus(run[-1][0], code.lanes), self._length(_TABLE, 1)), -1)
         with code.loop(first, last) as entry:
             ahead = code.least(code.plus(entry, _ENTRIES_AHEAD), final)
-            column, later = (self._item(1, at, types.intp) for at in (entry, ahead))
-            value = self._item(0, entry, self._types[5].dtype)
+            column, later = (self._item(_INDICES, at, types.intp) for at in (entry, ahead))
+            value = self._item(_VALUES, entry, self._types[_TABLE].dtype)
             value = code.splat(builder.select(squared, builder.fmul(value, value), value))
             for start in (*(start for start, _ in run), end):
-                code.prefetch(builder.ptrtoint(self._address(5, later, start), entry.type))
+                code.prefetch(builder.ptrtoint(self._address(_TABLE, later, start), entry.type))
             for register, (start, mask) in enumerate(run):
-                visit(register, value, self._address(5, column, start), mask)
+                visit(register, value, self._address(_TABLE, column, start), mask)
 
 
 def _signature(values: Any, indices: Any, table: Any, own: Any) -> Any:
@@ -80,7 +82,7 @@ def _signature(values: Any, indices: Any, table: Any, own: Any) -> Any:
 def gather_row(
     _: Any, values: Any, indices: Any, first: Any, last: Any, squared: Any, table: Any, own: Any
 ) -> Any:
-    """own = values[first:last] @ table[indices[first:last]], for a padded float64 `own`."""
+    """own = values[first:last] @ table[indices[first:last]]"""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         row = _Row(context, builder, signature, arguments)

@@ -74,5 +74,6 @@ class Cholesky:
         )
         return solutions
 
-    def lost_rank(self, threshold: float) -> int:
-        return int(np.count_nonzero(self.flat | (self.pivots < threshold)))
+    def below(self, pivot: float) -> Array:
+        """Whether each variable has less than that share of curvature of its own."""
+        return np.asarray(self.flat | (self.pivots < pivot))

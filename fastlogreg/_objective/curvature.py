@@ -19,8 +19,10 @@ class Curvature(ABC):
 
     caution: float  # how far g' P^-1 g may be taken to understate g' H^-1 g
     shelf_life = 1e-3  # the relative fall of the objective after which it counts as stale
+    is_coarse = False  # whether it knows only the diagonal of most columns
     least_pivot = 1.0
-    _lost_rank = 0.0  # in columns: directions in which rounding or damping outweighs the curvature
+    # Columns whose own curvature is faint, or outweighed by rounding or damping, for some class.
+    _weak = _lost = np.zeros(0, bool)
     _flat: tuple[Array, ...]  # indexes the coefficients without curvature
 
     @abstractmethod
@@ -70,16 +72,18 @@ class Curvature(ABC):
 
     def is_blind(self, objective: Objective) -> bool:
         """Whether rounding hides the curvature along some direction that matters."""
-        return self._lost_rank > 0 and self._lost_rank > collinear_columns(objective)
+        return bool(self._lost.any() and (self._lost & ~collinear_columns(objective)).any())
 
     def has_faded(self, objective: Objective) -> bool:
-        """A keener `is_blind`: nearly collinear columns cannot make up for a lost direction."""
-        return self._lost_rank > 0 and self._weak_rank > collinear_columns(objective)
+        """A keener `is_blind`: beside a lost direction, one that is merely faint counts too."""
+        return bool(self._lost.any() and (self._weak & ~collinear_columns(objective)).any())
 
     def _note_pivots(self, cholesky: Cholesky, classes: int) -> None:
         self.least_pivot = float(cholesky.pivots.min())
-        self._weak_rank = cholesky.lost_rank(WEAK_PIVOT) / classes
-        self._lost_rank = self._weak_rank and cholesky.lost_rank(LOST_PIVOT) / classes
+        self._weak, self._lost = (
+            cholesky.below(pivot).reshape(classes, -1).any(axis=0)
+            for pivot in (WEAK_PIVOT, LOST_PIVOT)
+        )
 
     def overlooks(self, gradient: Array) -> bool:
         """Whether the gradient points where P has no curvature at all."""

@@ -19,7 +19,7 @@ _DWARFING = 1e16  # in squared norm
 class Diagonal(Curvature):
     """For each class, the diagonal of its Hessian block once the columns are centred."""
 
-    caution, shelf_life = 1e4, 0.3
+    caution, shelf_life, is_coarse = 1e4, 0.3, True
 
     def __init__(self, objective: Objective, coef: Array, sampling: Sampling) -> None:
         curvature, (columns, outputs) = objective.curvature(coef), objective.shape

@@ -127,9 +127,7 @@ class Objective:
 
     def evaluate(self, coef: Array) -> Point:
         coef = coef.astype(self.dtype, copy=False)
-        writing = self._unasked * self.source.rows * self.outputs * 2 * cost.READ
-        self._remembers &= writing < self.source.pass_work / 4  # about half of recomputing it
-        self._unasked += 1
+        self._stop_remembering_in_vain()
 
         def add(part: Part, out: Array) -> Any:
             table = part.curvature if self._remembers else NO_MATRIX
@@ -141,6 +139,12 @@ class Objective:
         gradient, losses = self._pass(add, coef)
         self._remembered = coef if self._remembers else None
         return self._point(coef, gradient, losses)
+
+    def _stop_remembering_in_vain(self) -> None:
+        """Once writing unused curvature has cost a quarter of a pass. Recomputing costs half."""
+        writing = self._unasked * self.source.rows * self.outputs * 2 * cost.READ
+        self._remembers &= writing < self.source.pass_work / 4
+        self._unasked += 1
 
     def value_at(self, coef: Array) -> Point:
         """A point without its gradient, for half the work."""

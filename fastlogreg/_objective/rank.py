@@ -45,11 +45,11 @@ def upper_gram(objective: Objective, weights: Callable[[Part], Array], features:
     return source.sum(add, (columns, gram_width(columns)), work)[0][None]
 
 
-def collinear_columns(objective: Objective) -> int:
-    """How many columns depend on the others. Large rows are scaled down, so none decides."""
+def collinear_columns(objective: Objective) -> Array:
+    """Which columns depend on earlier ones. Large rows are scaled down, so none decides."""
     typical, features = typical_norm(objective), np.arange(objective.columns - 1)
     gram = upper_gram(
         objective, lambda part: (part.weights > 0) / np.maximum(row_norms(part), typical), features
     )
     gram[0, objective.held, objective.held] *= 2  # as the Hessian has no weak direction for them
-    return Cholesky(gram, 1).lost_rank(WEAK_PIVOT)
+    return np.asarray(Cholesky(gram, 1).below(WEAK_PIVOT)[0])

@@ -29,8 +29,7 @@ _ROUNDINGS = 4  # of the columns' centres, that a difference may be and yet mean
 _SUSPECT_PIVOT = 1e-6
 _UNRESOLVED, _UNRESOLVED_OF_CENTRE = 1e-8, 1e-13  # the most that any row may differ by
 _INVISIBLE = 1e-13  # of a column's spread
-_HARMLESS_GAIN = 1e-10  # in the objective
-_HARMLESS_SLOPE = 0.01  # of the L1 penalty
+_LOST_RIDGE = 1e-14  # of a column's squares
 _BEYOND_CHANCE = 30  # a chi-square, and two more for each output
 _PRICE_OF_A_BOUND = 1e-100  # more than none, and less than any penalty
 _ROWS_PER_COLUMN, _MOST_PASSES, _TOGETHER, _FURTHEST = 4, 200, 8, 32
@@ -49,7 +48,7 @@ class Redundancy:
     @classmethod
     def of(cls, objective: Objective, centre: Array, seed: int) -> Self | None:
         """`centre` is what has been taken from each column."""
-        if not _could_use_rounding(objective, centre):
+        if not _penalty_may_be_lost(objective, centre):
             return None
         columns, spreads, combinations = _suspects(objective, centre, seed)
         if not len(columns):
@@ -95,16 +94,14 @@ class Redundancy:
         return centre_classes(-directions @ lengths)
 
 
-def _could_use_rounding(objective: Objective, centre: Array) -> bool:
-    """Whether the slope along some column's rounding errors could outweigh its penalty."""
-    slope = _EPSILON / objective.source.rows**0.5
-    if (slope * max(centre.max(), -centre.min())) ** 2 < _HARMLESS_GAIN * objective.least_ridge:
+def _penalty_may_be_lost(objective: Objective, centre: Array) -> bool:
+    """Whether it is too weak to settle such a difference, judging columns by their centres."""
+    if _LOST_RIDGE * max(centre.max(), -centre.min()) ** 2 < objective.least_ridge:
         return False
-    slopes = slope * np.abs(centre)
-    exposed = slopes**2 >= _HARMLESS_GAIN * np.ravel(objective.ridge)
+    lost = _LOST_RIDGE * centre**2 >= np.ravel(objective.ridge)
     if isinstance(objective, Composite):
-        exposed &= slopes >= objective.kinks.lasso[:-1] * _HARMLESS_SLOPE
-    return bool(exposed.any())
+        lost &= _UNRESOLVED * np.abs(centre) >= objective.kinks.lasso[:-1]
+    return bool(lost.any())
 
 
 def _suspects(objective: Objective, centre: Array, seed: int) -> tuple[Array, Array, Array]:

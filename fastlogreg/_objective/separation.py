@@ -10,7 +10,7 @@ from .identification import EXTINCT, Separation
 from .objective import Objective
 
 _NOTABLE = 0.2  # of the largest effect
-_EXTINCT_AT_REST = 1e-9
+_SURELY_EXTINCT = 1e-9
 
 
 def separating_columns(
@@ -32,6 +32,7 @@ def separating_columns(
     return [column for column in np.argsort(-effects, kind="stable").tolist() if named[column]]
 
 
-def diverges(objective: Objective, coef: Array) -> bool:
-    """Whether some coefficient does, once steps have come to rest."""
-    return bool(separating_columns(objective, coef, np.zeros(len(coef) - 1), _EXTINCT_AT_REST))
+def diverges(objective: Objective, coef: Array, suspected: bool) -> bool:
+    """Whether some coefficient does. Unless `suspected`, rows must have lost all curvature."""
+    extinct = EXTINCT if suspected else _SURELY_EXTINCT
+    return bool(separating_columns(objective, coef, np.zeros(len(coef) - 1), extinct))

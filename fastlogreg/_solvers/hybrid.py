@@ -24,18 +24,20 @@ class Hybrid(Method):
         self._lbfgs = Lbfgs(objective, ladder, tolerance)
         self._steps, self._gap = 0, 1.0
         # Dense columns are too correlated for it, and a few iterations go further as Newton's.
-        self._crawls = not objective.source.extent.is_sparse or max_iter < 3 * _MOST_STEPS
+        self._prefers_newton = not objective.source.extent.is_sparse or max_iter < 3 * _MOST_STEPS
 
     @property
     def _current(self) -> Method:
         ladder = self.ladder
-        if ladder.rung.is_coarse:
-            return self._newton if self._crawls or ladder.is_confirming else self._lbfgs
+        if ladder.rung.kind.is_coarse:
+            return self._newton if self._prefers_newton or ladder.is_confirming else self._lbfgs
         doubtful = ladder.is_confirming and ladder.curvature.is_damped(self.objective)
         return self._newton if doubtful else self._lbfgs
 
     def advance(self, point: Point) -> Step:
-        self._crawls |= self._steps >= (_LEAST_STEPS if self._gap < _QUADRATIC_GAP else _MOST_STEPS)
+        self._prefers_newton |= self._steps >= (
+            _LEAST_STEPS if self._gap < _QUADRATIC_GAP else _MOST_STEPS
+        )
         if self._current is self._newton:
             self._lbfgs.forget()
             self._newton.renew_curvature(point)

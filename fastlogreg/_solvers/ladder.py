@@ -172,7 +172,7 @@ class Ladder:
 
     def _new_curvature(self, point: Point) -> Curvature:
         kind, objective, rows, work = self.rung
-        if self._single and not self.rung.is_coarse and work > NEGLIGIBLE_WORK:
+        if self._single and not self.rung.kind.is_coarse and work > NEGLIGIBLE_WORK:
             with suppress(NotFiniteError):
                 curvature = kind(objective, point.coef, Sampling(rows, self._seed, single=True))
                 if curvature.least_pivot > _SINGLE_PIVOT:

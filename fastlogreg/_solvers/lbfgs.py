@@ -46,7 +46,7 @@ class Lbfgs(Method):
         return self.propose(point)
 
     def learn(self, old: Point, new: Point, length: float) -> None:
-        product, coarse = self._history.add(old, new), self.ladder.rung.is_coarse
+        product, coarse = self._history.add(old, new), self.ladder.rung.kind.is_coarse
         if self._history and (coarse or length < 1 or self._scale < 1):
             change = new.gradient - old.gradient
             expected = float(np.vdot(change, self._solve(change)))

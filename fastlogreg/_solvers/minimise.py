@@ -151,10 +151,10 @@ def _matrix_in_reach(
     objective: Objective, ladder: list[Rung], passes: int = _MATRIX_PASSES
 ) -> bool:
     budget = passes * objective.pass_work
-    return any(not rung.is_coarse and rung.work < budget for rung in ladder)
+    return any(not rung.kind.is_coarse and rung.work < budget for rung in ladder)
 
 
-def only_the_diagonal_is_in_reach(objective: Objective) -> bool:
+def only_coarse_curvature_is_in_reach(objective: Objective) -> bool:
     return not _matrix_in_reach(objective, rungs(objective, None))
 
 

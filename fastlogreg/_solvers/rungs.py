@@ -29,14 +29,9 @@ class Rung(NamedTuple):
     rows: float  # drawn from that for each Gram matrix
     work: float
 
-    @property
-    def is_coarse(self) -> bool:
-        """Whether it knows only the diagonal of most columns."""
-        return issubclass(self.kind, Diagonal)
-
 
 def _rung(kind: type[Curvature], objective: Objective, rows: float) -> Rung:
-    sampled = rows < objective.source.rows / 2 and not issubclass(kind, Diagonal)
+    sampled = rows < objective.source.rows / 2 and not kind.is_coarse
     rows = rows if sampled else math.inf
     work = kind.work(objective, Sampling(rows, single=objective.tolerates_single))
     work += objective.pass_work * (0 < rows < math.inf)  # its share of finding the leverages
@@ -74,7 +69,7 @@ def _kinds(objective: Objective) -> list[type[Curvature]]:
 
 
 def _saves(rung: Rung, better: Rung) -> bool:
-    between = rung.is_coarse and rung.kind is not Diagonal
+    between = rung.kind.is_coarse and rung.kind is not Diagonal
     return rung.work * (_LEAST_COARSE_SAVING if between else _LEAST_SAVING) < better.work
 
 
@@ -96,7 +91,7 @@ def rungs(objective: Objective, sample: Objective | None) -> list[Rung]:
     budget = passes * objective.pass_work + NEGLIGIBLE_WORK
 
     def is_a_start(rung: Rung) -> bool:
-        return rung.work <= budget and not rung.is_coarse
+        return rung.work <= budget and not rung.kind.is_coarse
 
     for before, rung in pairwise(ladder):
         if is_a_start(rung) and rung.kind is not before.kind:

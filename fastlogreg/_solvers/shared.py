@@ -6,7 +6,7 @@ import numpy as np
 
 from .._objective.objective import Objective
 from .._objective.separate import SeparateModels
-from .minimise import Settings, minimise, only_the_diagonal_is_in_reach
+from .minimise import Settings, minimise, only_coarse_curvature_is_in_reach
 from .result import Result, Status
 
 _LEAST_MODELS, _MOST_MODELS = 4, 8  # more would push their coefficients out of the cache
@@ -21,7 +21,7 @@ def group_size(binary: Objective, settings: Settings) -> int:
     """
     size = min(binary.remembered_outputs, _MOST_MODELS)
     plain = binary.penalty and binary.is_smooth and binary.factors is binary.mean_offset is None
-    pays = plain and settings.solver != "lbfgs" and only_the_diagonal_is_in_reach(binary)
+    pays = plain and settings.solver != "lbfgs" and only_coarse_curvature_is_in_reach(binary)
     return size if pays and size >= _LEAST_MODELS else 1
 
 

@@ -117,7 +117,8 @@ class StopRule:
             return Status.SEPARATED if self._plateau else None
         else:
             suspect = self._plateau or objective.largest_change(point.coef) > _CERTAIN_SCORE
-        return Status.SEPARATED if suspect and diverges(objective, point.coef) else None
+        separated = suspect and diverges(objective, point.coef, suspected=bool(self._plateau))
+        return Status.SEPARATED if separated else None
 
     def _judge_on_coarse_curvature(self, point: Point) -> Status:
         """That can hide a separating direction. Newton's own step follows it, while it curves."""
