@@ -22,7 +22,8 @@ class Curvature(ABC):
     is_coarse = False  # whether it knows only the diagonal of most columns
     least_pivot = 1.0
     # Columns whose own curvature is faint, or outweighed by rounding or damping, for some class.
-    _weak = _lost = np.zeros(0, bool)
+    _weak: Array = np.zeros(0, bool)
+    _lost: Array = _weak
     _flat: tuple[Array, ...]  # indexes the coefficients without curvature
 
     @abstractmethod
@@ -81,7 +82,7 @@ class Curvature(ABC):
     def _note_pivots(self, cholesky: Cholesky, classes: int) -> None:
         self.least_pivot = float(cholesky.pivots.min())
         self._weak, self._lost = (
-            cholesky.below(pivot).reshape(classes, -1).any(axis=0)
+            np.asarray(cholesky.below(pivot).reshape(classes, -1).any(axis=0))
             for pivot in (WEAK_PIVOT, LOST_PIVOT)
         )
 

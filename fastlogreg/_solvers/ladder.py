@@ -91,7 +91,7 @@ class Ladder:
             return work > 4 * price and work - self._built > price / 2 and remaining > 2 * price
         # The better rung will be built about three times. A worse outlook shortens the wait.
         waited = (work - self._arrival) * remaining > (2 * price) ** 2
-        if better.is_coarse:  # it may not help at all
+        if better.kind.is_coarse:  # it may not help at all
             waited = work - self._arrival > 3 * price
         return len(self._progress) >= _EVIDENCE and remaining > 3 * price and waited
 
