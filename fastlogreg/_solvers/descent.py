@@ -31,7 +31,7 @@ def descend(
         if report:
             report(gap)
         if status is Status.CONVERGED:
-            point = full_step(method.objective, point, step.direction) or point
+            point = _last_step(method, point, step)
         elif status is None:
             if far := rule.leap(point, step.direction):
                 point = far
@@ -44,6 +44,13 @@ def descend(
         values.append(point.value if point.values is None else point.values)
     coef = point.coef.astype(float, copy=False)
     return Result(coef, status or Status.OUT_OF_ITERATIONS, gap, values), point
+
+
+def _last_step(method: Method, point: Point, step: Step) -> Point:
+    """Its end, unless that loses the proof of convergence, which a warm start would need."""
+    end = full_step(method.objective, point, step.direction) or point
+    bound, allowed = method.ladder.curvature.bound, 2 * method.tolerance * point.value
+    return point if step.proven and bound(point.gradient) <= allowed < bound(end.gradient) else end
 
 
 def _take_step(method: Method, point: Point, step: Step) -> Point | None:
